@@ -1,0 +1,18 @@
+# The kernels are object libraries, so that the tests can link the CPU half with emulated CUDA.
+reckon_add_library(reckon_cpu_kernels OBJECT
+  common/placeholder.cpp
+)
+target_link_libraries(reckon_cpu_kernels PRIVATE hwy::hwy)
+
+set(cuda_sources
+  common/device.cu
+)
+list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(RECKON_CUDA_SOURCES ${cuda_sources} PARENT_SCOPE)
+
+if(RECKON_HAS_CUDA AND NOT RECKON_SANITIZE)
+  reckon_add_library(reckon_device_kernels OBJECT ${cuda_sources})
+  reckon_configure_cuda(reckon_device_kernels)
+else()
+  reckon_add_library(reckon_device_kernels OBJECT common/no_cuda.cpp)
+endif()
