@@ -6,6 +6,13 @@ reckon_add_library(reckon_host OBJECT
   core/parallel.cpp
   core/run.cpp
   core/system_memory.cpp
+  mdp/bellman.cpp
+  mdp/build.cpp
+  mdp/compress.cpp
+  mdp/model.cpp
+  mdp/self_check.cpp
+  mdp/value_iteration.cpp
+  mdp/workspace.cpp
 )
 target_compile_definitions(reckon_host PRIVATE RECKON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(reckon_host PRIVATE OpenMP::OpenMP_CXX TBB::tbb)

@@ -1,10 +1,11 @@
 # The kernels are object libraries, so that the tests can link the CPU half with emulated CUDA.
 reckon_add_library(reckon_cpu_kernels OBJECT
-  common/placeholder.cpp
+  bellman/cpu.cpp
 )
 target_link_libraries(reckon_cpu_kernels PRIVATE hwy::hwy)
 
 set(cuda_sources
+  bellman/cuda.cu
   common/device.cu
 )
 list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

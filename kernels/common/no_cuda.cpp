@@ -1,6 +1,7 @@
 // Takes the place of every .cu file in a build without CUDA. Dispatch sees no device, so it never
 // reaches the functions that throw; only a view that claims to be on a device does.
 #include "host/core/device.hpp"
+#include "kernels/bellman/steps.hpp"
 #include "reckon/core/errors.hpp"
 
 namespace reckon {
@@ -23,5 +24,9 @@ void device::copy_rows(const Context&, const void*, std::size_t, void*, std::siz
   refuse();
 }
 void device::synchronize(const Context&) { refuse(); }
+
+std::unique_ptr<bellman::Steps> bellman::make_cuda_steps(const Context&, const ModelView&) {
+  refuse();
+}
 
 }  // namespace reckon

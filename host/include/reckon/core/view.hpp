@@ -15,6 +15,15 @@ using Index = std::int64_t;
 
 enum class Memory { host, device };
 
+template <class U, class T>
+concept MutableFormOf = std::same_as<const U, T> && !std::is_const_v<U>;
+
+template <class Container, class T>
+concept ContainerOf = requires(Container& container) {
+  { std::data(container) } -> std::convertible_to<T*>;
+  std::size(container);
+};
+
 /// Element i is `data[i * stride]`. A default view is empty, and stands for "none" in options.
 template <class T>
 struct VectorView {
@@ -28,17 +37,13 @@ struct VectorView {
       : data(first), size(count), stride(step), memory(where) {}
 
   /// Views a std::vector, std::array, std::span or any other contiguous host container.
-  template <class Container>
-  requires requires(Container& container) {
-    { std::data(container) } -> std::convertible_to<T*>;
-    std::size(container);
-  }
+  template <ContainerOf<T> Container>
   constexpr VectorView(Container& container)
       : data(std::data(container)), size(static_cast<Index>(std::size(container))) {}
 
-  RECKON_HD constexpr operator VectorView<const T>() const requires(!std::is_const_v<T>) {
-    return {data, size, stride, memory};
-  }
+  template <MutableFormOf<T> U>
+  RECKON_HD constexpr VectorView(const VectorView<U>& other)
+      : VectorView(other.data, other.size, other.stride, other.memory) {}
 
   RECKON_HD constexpr bool empty() const { return size == 0; }
   RECKON_HD constexpr T& operator[](Index i) const { return data[i * stride]; }
@@ -71,9 +76,10 @@ struct MatrixView {
         column_stride(column_step),
         memory(where) {}
 
-  RECKON_HD constexpr operator MatrixView<const T>() const requires(!std::is_const_v<T>) {
-    return {data, rows, columns, row_stride, column_stride, memory};
-  }
+  template <MutableFormOf<T> U>
+  RECKON_HD constexpr MatrixView(const MatrixView<U>& other)
+      : MatrixView(other.data, other.rows, other.columns, other.row_stride, other.column_stride,
+                   other.memory) {}
 
   RECKON_HD constexpr bool empty() const { return rows == 0 || columns == 0; }
   RECKON_HD constexpr T& operator()(Index i, Index j) const {

@@ -1,0 +1,256 @@
+// The part of a sweep that one thread does for a block of states, for each Highway target.
+#ifndef RECKON_BELLMAN_SWEEP_DEFINED
+#define RECKON_BELLMAN_SWEEP_DEFINED
+namespace reckon::bellman {
+
+struct Sweep {
+  const ModelView& model;
+  const double* values;
+  double* next;
+  std::int32_t* policy;
+  double* expected;  // For each shared row.
+  double discount;
+  bool compensated;
+};
+
+}  // namespace reckon::bellman
+#endif
+
+#include "reckon/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reckon::bellman::HWY_NAMESPACE {
+namespace {
+
+using namespace simd::HWY_NAMESPACE;
+
+constexpr Tag<double> kTag;
+constexpr int kWidth = kLanes<double>;
+
+// The value's cache line is asked for this many transitions before it is needed.
+constexpr Index kPrefetchDistance = 64;
+// Fewer values than this stay in the level-2 cache by themselves.
+constexpr Index kCachedStates = 64 << 10;
+
+HWY_INLINE double dot(const double* a, const double* b, Index count) {
+  if (count < kWidth) {
+    double sum = 0;
+    for (Index i = 0; i < count; ++i) sum += a[i] * b[i];
+    return sum;
+  }
+  Vector<double> sums[4] = {Zero(kTag), Zero(kTag), Zero(kTag), Zero(kTag)};
+  Index i = 0;
+  for (; i + 4 * kWidth <= count; i += 4 * kWidth) {
+    for (int v = 0; v < 4; ++v) {
+      sums[v] = MulAdd(LoadU(kTag, a + i + v * kWidth), LoadU(kTag, b + i + v * kWidth), sums[v]);
+    }
+  }
+  for (; i + kWidth <= count; i += kWidth) {
+    sums[0] = MulAdd(LoadU(kTag, a + i), LoadU(kTag, b + i), sums[0]);
+  }
+  // The last vector overlaps the one before, so nothing is read past either array.
+  const Index last = count - kWidth;
+  sums[1] = MulAdd(IfThenZeroElse(FirstN(kTag, i - last), LoadU(kTag, a + last)),
+                   LoadU(kTag, b + last), sums[1]);
+  return sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+// Scalar loads are as quick as a vector gather, and need no reduction across lanes.
+template <bool Prefetch, class Target>
+HWY_INLINE double gathered_dot(const double* probabilities, const Target* targets, Span entries,
+                               const double* values) {
+  const auto term = [&](Index e) HWY_ATTR {
+    if constexpr (Prefetch) __builtin_prefetch(values + targets[e + kPrefetchDistance]);
+    return probabilities[e] * values[targets[e]];
+  };
+  double even = 0;
+  double odd = 0;
+  Index e = entries.begin;
+  for (; e + 2 <= entries.end; e += 2) {
+    even += term(e);
+    odd += term(e + 1);
+  }
+  if (e < entries.end) even += term(e);
+  return even + odd;
+}
+
+// Calls `function(expect)`, where `expect(row)` is the quickest form for rows up to `last_row`.
+template <class Function>
+HWY_INLINE void with_row_product(const Sweep& sweep, Index last_row, const Function& function) {
+  const ModelView model = sweep.model;
+  const double* values = sweep.values;
+  if (sweep.compensated) {
+    function([&](Index row) { return model.expectation<CompensatedSum>(0, row, values).value(); });
+  } else if (model.encoding == Encoding::runs) {
+    function([&](Index row) HWY_ATTR {
+      const Span run = model.entries_of(row);
+      return dot(model.probabilities + run.begin, values + model.row_bases[row],
+                 run.end - run.begin);
+    });
+  } else if (model.encoding == Encoding::narrow) {
+    function([&](Index row) HWY_ATTR {
+      return gathered_dot<false>(model.probabilities, model.narrow_targets, model.entries_of(row),
+                                 values + model.row_bases[row]);
+    });
+  } else if (model.states > kCachedStates &&
+             model.first_entry[last_row + 1] + kPrefetchDistance <= model.entries) {
+    function([&](Index row) HWY_ATTR {
+      return gathered_dot<true>(model.probabilities, model.wide_targets, model.entries_of(row),
+                                values);
+    });
+  } else {
+    function([&](Index row) HWY_ATTR {
+      return gathered_dot<false>(model.probabilities, model.wide_targets, model.entries_of(row),
+                                 values);
+    });
+  }
+}
+
+HWY_INLINE void store(const Sweep& sweep, Index state, const Best& best) {
+  sweep.next[state] = best.value;
+  if (sweep.policy != nullptr) sweep.policy[state] = sweep.model.actions[best.choice];
+}
+
+// `expect(choice)` gives the expected next value.
+template <class Expect>
+HWY_NOINLINE void maximize(const Sweep& shared, Span states, const Expect& expect) {
+  const Sweep sweep = shared;  // A local copy, which the stores cannot alias.
+  const Index* first_choice = sweep.model.first_choice;
+  const double* rewards = sweep.model.rewards;
+  for (Index state = states.begin; state < states.end; ++state) {
+    Best best;
+    for (Index choice = first_choice[state]; choice < first_choice[state + 1]; ++choice) {
+      best.offer(rewards[choice] + sweep.discount * expect(choice), choice);
+    }
+    store(sweep, state, best);
+  }
+}
+
+// Backs up `Vectors` vectors of consecutive states by the stencil of the first.
+template <int Vectors, class D>
+HWY_INLINE void apply_stencil(D tag, const Sweep& sweep, const ModelView& model, Index state) {
+  constexpr int kStep = MaxLanes(D());
+  hn::Vec<D> best[Vectors];
+  hn::Vec<D> action[Vectors];
+  for (int v = 0; v < Vectors; ++v) best[v] = action[v] = Set(tag, -kInfinity);
+
+  const Span choices = model.choices_of(state);
+  for (Index choice = choices.begin; choice < choices.end; ++choice) {
+    hn::Vec<D> expected[Vectors];
+    for (int v = 0; v < Vectors; ++v) expected[v] = Zero(tag);
+    for (Index e = model.first_entry[choice]; e < model.first_entry[choice + 1]; ++e) {
+      const auto probability = Set(tag, model.probabilities[e]);
+      const double* from = sweep.values + state + model.wide_targets[e];
+      for (int v = 0; v < Vectors; ++v) {
+        expected[v] = MulAdd(probability, LoadU(tag, from + v * kStep), expected[v]);
+      }
+    }
+    const auto label = Set(tag, model.actions[choice]);
+    const Index slot = (choice - choices.begin) * model.states + state;
+    for (int v = 0; v < Vectors; ++v) {
+      const auto reward = model.state_rewards != nullptr
+                              ? LoadU(tag, model.state_rewards + slot + v * kStep)
+                              : Set(tag, model.rewards[choice]);
+      const auto q = MulAdd(Set(tag, sweep.discount), expected[v], reward);
+      action[v] = IfThenElse(q > best[v], label, action[v]);
+      best[v] = Max(q, best[v]);
+    }
+  }
+
+  const hn::Rebind<std::int32_t, D> labels;
+  for (int v = 0; v < Vectors; ++v) {
+    StoreU(best[v], tag, sweep.next + state + v * kStep);
+    if (sweep.policy != nullptr) {
+      StoreU(DemoteTo(labels, action[v]), labels, sweep.policy + state + v * kStep);
+    }
+  }
+}
+
+// States go across the lanes. A vector costs no more than one lane, so a short run of equal
+// stencils also takes a whole one, and the runs that follow overwrite its surplus.
+HWY_NOINLINE void sweep_stencils(const Sweep& shared, Span states) {
+  constexpr int kUnroll = 4;
+  const Sweep sweep = shared;
+  const ModelView model = sweep.model;
+  const hn::CappedTag<std::uint16_t, kWidth> ids;
+  const auto run_at = [&](Index state, std::uint16_t stencil) HWY_ATTR {
+    const auto same = LoadU(ids, model.stencil_of_state + state) == Set(ids, stencil);
+    return std::countr_one(mask_bits(ids, same));
+  };
+
+  for (Index state = states.begin; state < states.end;) {
+    const std::uint16_t stencil = model.stencil_of_state[state];
+    const Index room =
+        std::min<Index>(states.end, model.states - model.stencil_reach[stencil]) - state;
+    if (room < kWidth) {
+      apply_stencil<1>(hn::CappedTag<double, 1>(), sweep, model, state++);
+      continue;
+    }
+    const int run = run_at(state, stencil);
+    bool long_run = run == kWidth && room >= kUnroll * kWidth;
+    for (int v = 1; v < kUnroll && long_run; ++v) {
+      long_run = run_at(state + v * kWidth, stencil) == kWidth;
+    }
+    if (long_run) {
+      apply_stencil<kUnroll>(kTag, sweep, model, state);
+      state += kUnroll * kWidth;
+    } else {
+      apply_stencil<1>(kTag, sweep, model, state);
+      state += run;
+    }
+  }
+}
+
+// The block is still in cache, so this second look moves no memory.
+Change measure(const Sweep& sweep, Span states) {
+  auto least_step = Set(kTag, kInfinity);
+  auto greatest_step = Set(kTag, -kInfinity);
+  auto least_value = least_step;
+  auto greatest_value = greatest_step;
+  auto poison = Zero(kTag);
+  Index state = states.begin;
+  for (; state + kWidth <= states.end; state += kWidth) {
+    const auto value = LoadU(kTag, sweep.next + state);
+    const auto step = value - LoadU(kTag, sweep.values + state);
+    least_step = Min(least_step, step);
+    greatest_step = Max(greatest_step, step);
+    least_value = Min(least_value, value);
+    greatest_value = Max(greatest_value, value);
+    poison = poison + step * Zero(kTag);
+  }
+  Change change = {min_of_lanes(least_step), max_of_lanes(greatest_step), min_of_lanes(least_value),
+                   max_of_lanes(greatest_value), sum_of_lanes(poison)};
+  for (; state < states.end; ++state) {
+    change = change + Change::of(sweep.values[state], sweep.next[state]);
+  }
+  return change;
+}
+
+void expect_rows(const Sweep& sweep, Span rows) {
+  with_row_product(sweep, rows.end - 1, [&](const auto& expect) HWY_ATTR {
+    for (Index row = rows.begin; row < rows.end; ++row) sweep.expected[row] = expect(row);
+  });
+}
+
+Change sweep_states(const Sweep& sweep, Span states) {
+  const ModelView& model = sweep.model;
+  if (model.layout == Layout::direct) {
+    with_row_product(sweep, model.first_choice[states.end] - 1,
+                     [&](const auto& expect) HWY_ATTR { maximize(sweep, states, expect); });
+  } else if (model.layout == Layout::shared_rows) {
+    maximize(sweep, states, [expected = sweep.expected, rows = model.row_of_choice](Index choice) {
+      return expected[rows[choice]];
+    });
+  } else if (sweep.compensated) {
+    for (Index state = states.begin; state < states.end; ++state) {
+      store(sweep, state, back_up<CompensatedSum>(model, state, sweep.values, sweep.discount));
+    }
+  } else {
+    sweep_stencils(sweep, states);
+  }
+  return measure(sweep, states);
+}
+
+}  // namespace
+}  // namespace reckon::bellman::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,153 @@
+// When value iteration stops, and what it may then claim. The CPU loop and the device loop both run
+// this after every sweep.
+#pragma once
+
+#include "kernels/bellman/model.hpp"
+
+namespace reckon::bellman {
+
+/// What one sweep V' = T V did.
+struct Change {
+  double least_step = kInfinity;  // min(V' - V)
+  double greatest_step = -kInfinity;
+  double least_value = kInfinity;  // min(V')
+  double greatest_value = -kInfinity;
+  double poison = 0;  // Turns to NaN at a step that is not finite, which min and max could drop.
+
+  RECKON_HD static Change of(double before, double after) {
+    const double step = after - before;
+    return {step, step, after, after, step * 0};
+  }
+  RECKON_HD Change operator+(const Change& other) const {
+    using namespace scalar;
+    return {Min(least_step, other.least_step), Max(greatest_step, other.greatest_step),
+            Min(least_value, other.least_value), Max(greatest_value, other.greatest_value),
+            poison + other.poison};
+  }
+  RECKON_HD bool finite() const { return poison == 0; }
+  RECKON_HD double residual() const { return scalar::Max(-least_step, greatest_step); }
+  RECKON_HD double magnitude(double shift = 0) const {
+    return scalar::Max(-(least_value + shift), greatest_value + shift);
+  }
+};
+
+enum class Verdict {
+  go_on,
+  certified,
+  needs_compensation,  // Only compensated sums can go further.
+  out_of_reach,        // Rounding alone exceeds the tolerance.
+  not_finite,
+};
+
+class StopTest {
+ public:
+  /// Never stops while the values are finite.
+  StopTest() = default;
+  StopTest(const ModelFacts& model, double discount, double tolerance)
+      : discount_(discount),
+        tolerance_(tolerance),
+        longest_row_(static_cast<double>(model.longest_row)),
+        largest_reward_(model.largest_reward),
+        cancelled_reward_(model.cancelled_reward),
+        has_terminals_(model.has_terminals) {}
+
+  RECKON_HD void observe(const Change& change) {
+    change_ = change;
+    ++sweeps_;
+    if (!change.finite()) {
+      verdict_ = Verdict::not_finite;
+    } else if (tolerance_ > 0) {
+      verdict_ = judge();
+    }
+  }
+
+  void start_compensating() {
+    compensated_ = true;
+    verdict_ = Verdict::go_on;
+    mark_ = kInfinity;
+  }
+
+  RECKON_HD Verdict verdict() const { return verdict_; }
+  RECKON_HD Index sweeps() const { return sweeps_; }
+  bool compensated() const { return compensated_; }
+  const Change& change() const { return change_; }
+
+  /// V* lies within error_bound() of V' + shift().
+  RECKON_HD double shift() const { return horizon() * (low() + high()) / 2; }
+  RECKON_HD double error_bound() const {
+    return half_band() + rounding(compensated_, swept_magnitude());
+  }
+  /// After Verdict::out_of_reach, a tolerance with room to spare.
+  double reachable_tolerance() const {
+    const double floor = rounding(true, answer_magnitude());
+    return stalled() ? 2 * (mark_ + floor) : 4 * floor;
+  }
+
+ private:
+  // Roundings in a compensated backup: 5 in a stored probability (reading it, merging repeats, the
+  // row's sum, the division), and 1 each in the product, the sum, the discount and the reward.
+  static constexpr double kBackupRoundings = 9;
+  static constexpr double kRewardRoundings = 8;
+  static constexpr double kShiftRoundings = 8;
+
+  RECKON_HD double horizon() const { return discount_ / (1 - discount_); }
+  // A terminal state takes no part in a shift, which widens the band to include 0.
+  RECKON_HD double low() const {
+    return has_terminals_ ? scalar::Min(change_.least_step, 0.0) : change_.least_step;
+  }
+  RECKON_HD double high() const {
+    return has_terminals_ ? scalar::Max(change_.greatest_step, 0.0) : change_.greatest_step;
+  }
+  RECKON_HD double half_band() const { return horizon() * (high() - low()) / 2; }
+  RECKON_HD double swept_magnitude() const { return change_.magnitude() + change_.residual(); }
+  RECKON_HD double answer_magnitude() const { return change_.magnitude(shift()) + half_band(); }
+
+  // A backup that errs by e moves the fixed point by e / (1 - discount). An action that can win has
+  // a reward of at most twice the values' magnitude, so huge penalties do not loosen the bound.
+  RECKON_HD double rounding(bool compensated, double magnitude) const {
+    const double reward = scalar::Min(largest_reward_, 2 * magnitude) + cancelled_reward_;
+    const double backup = (kBackupRoundings + (compensated ? 0 : longest_row_)) * magnitude +
+                          kRewardRoundings * reward;
+    const double discount_as_written = answer_magnitude() / 2;
+    return kUnitRoundoff * ((backup + discount_as_written) / (1 - discount_) +
+                            kShiftRoundings * (answer_magnitude() + magnitude));
+  }
+
+  // In exact arithmetic the band shrinks to 1/e of its width within the horizon.
+  RECKON_HD bool stalled() const {
+    return static_cast<double>(sweeps_ - marked_at_) > 2 * horizon() + 16;
+  }
+
+  RECKON_HD Verdict judge() {
+    if (error_bound() <= tolerance_) return Verdict::certified;
+    const double width = half_band();
+    if (!(width < kInfinity)) return Verdict::not_finite;
+    // Values that start far too large still shrink, and their rounding with them.
+    const double floor = rounding(true, scalar::Min(swept_magnitude(), answer_magnitude()));
+    if (floor >= tolerance_ && 4 * width <= answer_magnitude()) return Verdict::out_of_reach;
+    const double compensated_bound = 2 * width + rounding(true, swept_magnitude());
+    if (!compensated_ && compensated_bound <= tolerance_) return Verdict::needs_compensation;
+
+    if (error_bound() - floor < 0.9 * mark_) {
+      mark_ = error_bound() - floor;
+      marked_at_ = sweeps_;
+    }
+    if (!stalled()) return Verdict::go_on;
+    return compensated_ ? Verdict::out_of_reach : Verdict::needs_compensation;
+  }
+
+  double discount_ = 0;
+  double tolerance_ = 0;
+  double longest_row_ = 0;
+  double largest_reward_ = 0;
+  double cancelled_reward_ = 0;
+  Change change_;
+  Index sweeps_ = 0;
+  double mark_ = kInfinity;  // The part of the bound above its floor, when it last fell by a tenth.
+  Index marked_at_ = 0;
+  Verdict verdict_ = Verdict::go_on;
+  bool has_terminals_ = false;
+  bool compensated_ = false;
+};
+
+}  // namespace reckon::bellman
