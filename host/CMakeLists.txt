@@ -6,6 +6,11 @@ reckon_add_library(reckon_host OBJECT
   core/parallel.cpp
   core/run.cpp
   core/system_memory.cpp
+  learn/empty_clusters.cpp
+  learn/kmeans.cpp
+  learn/kmeans_placement.cpp
+  learn/lloyd.cpp
+  learn/seeding.cpp
   mdp/bellman.cpp
   mdp/build.cpp
   mdp/compress.cpp

@@ -1,6 +1,11 @@
 # The kernels are object libraries, so that the tests can link the CPU half with emulated CUDA.
 reckon_add_library(reckon_cpu_kernels OBJECT
   bellman/cpu.cpp
+  kmeans/cpu.cpp
+  kmeans/cpu_block_kernels.cpp
+  kmeans/cpu_search.cpp
+  kmeans/cpu_sums.cpp
+  kmeans/points.cpp
 )
 target_link_libraries(reckon_cpu_kernels PRIVATE hwy::hwy)
 

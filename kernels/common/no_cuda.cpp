@@ -2,6 +2,7 @@
 // reaches the functions that throw; only a view that claims to be on a device does.
 #include "host/core/device.hpp"
 #include "kernels/bellman/steps.hpp"
+#include "kernels/kmeans/steps.hpp"
 #include "reckon/core/errors.hpp"
 
 namespace reckon {
@@ -26,6 +27,11 @@ void device::copy_rows(const Context&, const void*, std::size_t, void*, std::siz
 void device::synchronize(const Context&) { refuse(); }
 
 std::unique_ptr<bellman::Steps> bellman::make_cuda_steps(const Context&, const ModelView&) {
+  refuse();
+}
+std::unique_ptr<lloyd::Steps> lloyd::make_cuda_steps(Run&, const Points&) { refuse(); }
+std::unique_ptr<lloyd::AssignSteps> lloyd::make_cuda_assigner(Run&, const Frame&,
+                                                              MatrixView<const double>) {
   refuse();
 }
 

@@ -1,0 +1,359 @@
+// K-means on the CPU: OpenMP over blocks of points, with the search in cpu_search.cpp.
+//
+// Lloyd's passes and the seeding both skip points by one test, `key > level[label]`:
+// - In Lloyd (Hamerly, 2010, with one number a point) the key is the point's lead over its
+//   runner-up, plus the level at that time. A level rises by how far its own centroid and the
+//   fastest other one have moved.
+// - In seeding, a trial that is twice as far from a point's seed as the point is cannot be nearer.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/kmeans/cpu_sums.hpp"
+#include "kernels/kmeans/steps.hpp"
+
+namespace reckon::lloyd {
+namespace {
+
+constexpr Index kCellsPerChunk = 32 << 10;
+// Labels, keys, the seeding's distances and marks, and the caller's labels.
+constexpr Index kBytesPerPoint = 22;
+
+float float_below(double value) {
+  return static_cast<float>(value - std::abs(value) * kBoundRounding);
+}
+float float_above(double value) { return -float_below(-value); }
+
+class CpuSteps final : public Steps {
+ public:
+  CpuSteps(const Context& context, const Points& points)
+      : points_(points),
+        blocks_(points.rows, points.weights.data),
+        search_(points.frame),
+        sums_(blocks_),
+        block_sums_(blocks_.count()) {
+    context.require_memory(Memory::host, static_cast<double>(kBytesPerPoint) * blocks_.points(),
+                           "K-means");
+    labels_ = Buffer<std::int32_t>(blocks_.points());
+    keys_ = Buffer<float>(blocks_.points());
+  }
+
+  void add_seed(Run& run, int number, const double* seed, int trial) override {
+    const Context& context = run.context();
+    const BlockKernels& kernels = block_kernels(context.simd());
+    if (trial == kFirstSeed) {
+      distances_.ensure(context, Memory::host, blocks_.points());
+      marks_.ensure(context, Memory::host, blocks_.points());
+      block_marks_.resize(blocks_.count());
+      search_.restart();
+    }
+    const double squared_scale = points_.frame.scale * points_.frame.scale;
+    blocks_.for_each(context, row_cycles(), [&](Index block, int) {
+      const Index first = blocks_.first(block);
+      const int size = blocks_.size(block);
+      BlockArray<std::int32_t> marked;
+      std::span<const std::int32_t> offsets(all_offsets(), size);
+      if (trial != kFirstSeed) {
+        if ((block_marks_[block] >> trial & 1) == 0) return;
+        offsets = {marked, kernels.select_marked(marks_.data() + first, trial, size, marked)};
+      }
+      BlockArray<double> nearer;
+      kernels.distances(blocks_.rows(block), offsets, nullptr, seed, nearer);
+      for (std::size_t i = 0; i < offsets.size(); ++i) {
+        const Index row = first + offsets[i];
+        distances_[row] = nearer[i];
+        labels_[row] = number;
+        keys_[row] = float_below(-nearer[i] * squared_scale - kLeastError);
+      }
+      block_sums_[block] =
+          kernels.weighted_sum(distances_.data() + first, blocks_.weights(block), size);
+      if (!(block_sums_[block] < kInfinity)) throw BadCell{};
+    });
+  }
+
+  void draw(Run& /*run*/, std::span<const double> fractions, std::span<Index> rows) override {
+    const SeedMass mass = {distances_.data(), points_.weights.data, block_sums_.data(),
+                           blocks_.points(), blocks_.block_rows()};
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = mass.draw(fractions[i]);
+  }
+
+  void try_seeds(Run& run, MatrixView<const double> seeds, MatrixView<const double> trials,
+                 std::span<double> gains) override {
+    const Context& context = run.context();
+    const BlockKernels& kernels = block_kernels(context.simd());
+    // Finding the levels costs as much for a seed as the exact search does for a point.
+    const bool skipping = seeds.rows > trials.rows && 16 * seeds.rows < blocks_.points();
+    if (skipping) set_seeding_levels(context, seeds, trials);
+    search_.prepare(context, trials, true);
+    StoredCodes* stored = stored_codes(context);
+
+    block_gains_.assign(blocks_.count() * kMostTrials, 0);
+    blocks_.for_each(context, 2 * row_cycles(), [&](Index block, int worker) {
+      const Index first = blocks_.first(block);
+      const int size = blocks_.size(block);
+      BlockArray<std::int32_t> selected;
+      const int count = skipping ? kernels.select(keys_.data() + first, labels_.data() + first,
+                                                  levels_.data(), size, selected)
+                                 : size;
+      block_marks_[block] = 0;
+      if (count == 0) return;
+      std::uint16_t* marks = marks_.data() + first;
+      std::fill_n(marks, size, 0);
+      search_.find_nearer(
+          blocks_.batch(block, skipping ? selected : all_offsets(), count, worker, stored),
+          {distances_.data() + first, blocks_.weights(block), marks,
+           &block_gains_[block * kMostTrials]});
+      block_marks_[block] = std::accumulate(marks, marks + size, std::uint16_t{0}, std::bit_or<>());
+    });
+    std::fill(gains.begin(), gains.end(), 0.0);
+    for (Index block = 0; block < blocks_.count(); ++block) {
+      for (Index t = 0; t < trials.rows; ++t) gains[t] += block_gains_[block * kMostTrials + t];
+    }
+  }
+
+  Pass start(Run& run, MatrixView<const double> centroids) override {
+    clusters_ = centroids.rows;
+    centroids_.assign(centroids.data, centroids.data + clusters_ * centroids.columns);
+    members_.resize(clusters_);
+    drifts_.resize(clusters_);
+    sums_.reset(run.context(), clusters_);
+    search_.restart();
+    return assign(run.context(), Keys::and_labels_unset);
+  }
+
+  Pass iterate(Run& run) override {
+    const double gain = update_centroids(run.context());
+    Pass pass = assign(run.context(), reassigned_ ? Keys::stale : Keys::valid);
+    pass.gain = gain;
+    return pass;
+  }
+
+  void reassign(Run& run, std::span<const Index> rows,
+                std::span<const std::int32_t> clusters) override {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      sums_.move(run.context(), rows[i], labels_[rows[i]], clusters[i]);
+      labels_[rows[i]] = clusters[i];
+    }
+    sums_.refresh_if_needed(run.context(), labels_.data());
+    reassigned_ = true;
+  }
+
+  double inertia(Run& run) override {
+    const BlockKernels& kernels = block_kernels(run.context().simd());
+    blocks_.for_each(run.context(), row_cycles(), [&](Index block, int) {
+      BlockArray<double> distances;
+      measure_block(kernels, block, distances);
+      block_sums_[block] =
+          kernels.weighted_sum(distances, blocks_.weights(block), blocks_.size(block));
+    });
+    return std::accumulate(block_sums_.begin(), block_sums_.end(), 0.0);
+  }
+
+  VectorView<const double> squared_distances(Run& run) override {
+    distances_.ensure(run.context(), Memory::host, blocks_.points());
+    blocks_.for_each(run.context(), row_cycles(), [&](Index block, int) {
+      measure_block(block_kernels(run.context().simd()), block, &distances_[blocks_.first(block)]);
+    });
+    return distances_.view();
+  }
+
+  MatrixView<const double> centroids() const override {
+    return {centroids_.data(), clusters_, blocks_.features()};
+  }
+  VectorView<const std::int32_t> labels() const override { return labels_.view(); }
+  VectorView<const Index> members() const override { return members_; }
+
+ private:
+  enum class Keys { valid, stale, and_labels_unset };
+
+  Index row_cycles() const { return 4 + blocks_.features() / 4; }
+
+  void measure_block(const BlockKernels& kernels, Index block, double* to) const {
+    kernels.distances(blocks_.rows(block), {all_offsets(), std::size_t(blocks_.size(block))},
+                      labels_.data() + blocks_.first(block), centroids_.data(), to);
+  }
+
+  // Codes are kept when they add no more than half to the data, and the budget allows it.
+  StoredCodes* stored_codes(const Context& context) {
+    if (search_.method() != Method::bytes) return nullptr;
+    if (!stored_is_decided_) {
+      stored_is_decided_ = true;
+      const Index stride = CpuSearch::code_stride(blocks_.features());
+      const Index bytes_per_point = stride + Index{sizeof(ByteCode)} + kBytesPerPoint;
+      if (2 * bytes_per_point <= blocks_.features() * points_.rows.cell_bytes() &&
+          context.fits(Memory::host, static_cast<double>(bytes_per_point) * blocks_.points())) {
+        stored_ = {Buffer<std::uint8_t>(blocks_.points() * stride),
+                   Buffer<ByteCode>(blocks_.points()), std::vector<char>(blocks_.count())};
+      }
+    }
+    return stored_.bytes.empty() ? nullptr : &stored_;
+  }
+
+  void set_seeding_levels(const Context& context, MatrixView<const double> seeds,
+                          MatrixView<const double> trials) {
+    const auto distance = block_kernels(context.simd()).distance;
+    const double squared_scale = points_.frame.scale * points_.frame.scale;
+    levels_.resize(seeds.rows);
+    parallel_for(context, seeds.rows, 4 * kCellsPerChunk / (trials.rows * trials.columns) + 1,
+                 [&](const Chunk& chunk) {
+                   for (Index s = chunk.begin; s < chunk.end; ++s) {
+                     double least = kInfinity;
+                     for (Index t = 0; t < trials.rows; ++t) {
+                       least =
+                           std::min(least, distance(&seeds(s, 0), &trials(t, 0), seeds.columns));
+                     }
+                     levels_[s] = float_above(-least / 4 * squared_scale);
+                   }
+                 });
+  }
+
+  // Leaves each centroid's squared movement in drifts_, and returns the inertia that it removed.
+  double update_centroids(const Context& context) {
+    const Index features = blocks_.features();
+    const auto mean = block_kernels(context.simd()).move_to_mean;
+    parallel_for(context, clusters_, kCellsPerChunk / features + 1, [&](const Chunk& chunk) {
+      for (Index c = chunk.begin; c < chunk.end; ++c) {
+        drifts_[c] = sums_.total(c, Total::members) == 0
+                         ? 0
+                         : mean(sums_.sums(c), sums_.total(c, Total::weight), features,
+                                &centroids_[c * features]);
+      }
+    });
+    double gain = 0;
+    for (Index c = 0; c < clusters_; ++c) gain += sums_.total(c, Total::weight) * drifts_[c];
+    return gain;
+  }
+
+  void raise_levels(Keys keys) {
+    if (keys != Keys::valid) {
+      erosion_.assign(clusters_, 0);
+    } else {
+      const Index fastest = std::max_element(drifts_.begin(), drifts_.end()) - drifts_.begin();
+      double runner_up = 0;
+      for (Index c = 0; c < clusters_; ++c) {
+        if (c != fastest) runner_up = std::max(runner_up, drifts_[c]);
+      }
+      for (Index c = 0; c < clusters_; ++c) {
+        const double other = c == fastest ? runner_up : drifts_[fastest];
+        erosion_[c] += (std::sqrt(drifts_[c]) + std::sqrt(other)) * points_.frame.scale;
+      }
+    }
+    // Comparisons use a level that is rounded up, and new keys one that is rounded down.
+    levels_.resize(clusters_);
+    key_bases_.resize(clusters_);
+    for (Index c = 0; c < clusters_; ++c) {
+      levels_[c] = float_above(erosion_[c] + kLeastError);
+      key_bases_[c] = float_below(std::min(erosion_[c], 1e30));
+    }
+  }
+
+  Pass assign(const Context& context, Keys keys) {
+    // A copy of another centroid is left out of the search, and so of the keys.
+    if (!search_.prepare(context, centroids()) && keys == Keys::valid) keys = Keys::stale;
+    reassigned_ = false;
+    raise_levels(keys);
+    StoredCodes* stored = stored_codes(context);
+    const auto select = block_kernels(context.simd()).select;
+
+    Pass pass;
+    pass.moved = sums_.update(context, labels_.data(), [&](Index block, int worker, Move* moves) {
+      std::int32_t* labels = labels_.data() + blocks_.first(block);
+      float* block_keys = keys_.data() + blocks_.first(block);
+      BlockArray<std::int32_t> selected;
+      const std::int32_t* offsets = keys == Keys::valid ? selected : all_offsets();
+      int count = blocks_.size(block);
+      if (keys == Keys::and_labels_unset) std::fill_n(labels, count, kNoCluster);
+      if (keys == Keys::valid) count = select(block_keys, labels, levels_.data(), count, selected);
+      if (count == 0) return 0;
+
+      BlockArray<std::int32_t> nearest;
+      BlockArray<float> gaps;
+      search_.nearest(blocks_.batch(block, offsets, count, worker, stored), nearest, gaps);
+      const float* key_bases = key_bases_.data();
+      int moved = 0;
+      for (int i = 0; i < count; ++i) {
+        const Move move = {offsets[i], labels[offsets[i]], nearest[i]};
+        block_keys[move.offset] = gaps[i] + key_bases[move.to];
+        labels[move.offset] = move.to;
+        moves[moved] = move;
+        moved += move.from != move.to ? 1 : 0;
+      }
+      return moved;
+    });
+    sums_.refresh_if_needed(context, labels_.data());
+    for (Index c = 0; c < clusters_; ++c) {
+      members_[c] = static_cast<Index>(sums_.total(c, Total::members));
+      pass.empty_clusters += members_[c] == 0 ? 1 : 0;
+    }
+    return pass;
+  }
+
+  const Points& points_;
+  Blocks blocks_;
+  CpuSearch search_;
+  ClusterSums sums_;
+  StoredCodes stored_;
+  bool stored_is_decided_ = false;
+
+  Buffer<std::int32_t> labels_;
+  Buffer<float> keys_;
+  std::vector<float> levels_;
+  std::vector<double> block_sums_;
+  Buffer<double> distances_;
+
+  Buffer<std::uint16_t> marks_;
+  std::vector<std::uint16_t> block_marks_;
+  std::vector<double> block_gains_;
+
+  Index clusters_ = 0;
+  std::vector<double> centroids_;
+  std::vector<Index> members_;
+  std::vector<double> drifts_;
+  std::vector<double> erosion_;
+  std::vector<float> key_bases_;
+  bool reassigned_ = false;
+};
+
+class CpuAssigner final : public AssignSteps {
+ public:
+  CpuAssigner(const Context& context, const Frame& frame, MatrixView<const double> centroids)
+      : centroids_(centroids), search_(frame) {
+    search_.prepare(context, centroids);
+  }
+
+  void assign(Run& run, RowsView rows, std::int32_t* labels, double* squared_distances) override {
+    const Context& context = run.context();
+    search_.adapt(context);
+    const Blocks blocks(rows, nullptr);
+    const Index row_cycles = 8 + centroids_.rows * centroids_.columns / 64;
+    blocks.for_each(context, row_cycles, [&](Index block, int worker) {
+      const Index first = blocks.first(block);
+      const int size = blocks.size(block);
+      BlockArray<std::int32_t> nearest;
+      BlockArray<float> gaps;
+      search_.nearest(blocks.batch(block, all_offsets(), size, worker, nullptr), nearest, gaps);
+      std::copy_n(nearest, size, labels + first);
+      if (squared_distances == nullptr) return;
+      block_kernels(context.simd())
+          .distances(blocks.rows(block), {all_offsets(), std::size_t(size)}, nearest,
+                     centroids_.data, squared_distances + first);
+    });
+  }
+
+ private:
+  MatrixView<const double> centroids_;
+  CpuSearch search_;
+};
+
+}  // namespace
+
+std::unique_ptr<Steps> make_cpu_steps(Run& run, const Points& points) {
+  return std::make_unique<CpuSteps>(run.context(), points);
+}
+
+std::unique_ptr<AssignSteps> make_cpu_assigner(Run& run, const Frame& frame,
+                                               MatrixView<const double> centroids) {
+  return std::make_unique<CpuAssigner>(run.context(), frame, centroids);
+}
+
+}  // namespace reckon::lloyd

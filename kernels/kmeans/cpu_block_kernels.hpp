@@ -1,0 +1,56 @@
+// Streaming work on one block of points, in the vector code of a context's instruction set.
+#pragma once
+
+#include "kernels/kmeans/points.hpp"
+
+namespace reckon::lloyd {
+
+/// A cluster's running totals are `features` weighted sums, followed by these.
+enum Total {
+  weight,
+  members,         // Points of positive weight.
+  departed_cells,  // Weight x largest cell, summed over the points that have left.
+  departed_weight,
+  total_count,
+};
+
+inline constexpr std::int32_t kNoCluster = -1;
+
+struct Move {
+  std::int32_t offset;
+  std::int32_t from;  // Either may be kNoCluster.
+  std::int32_t to;
+};
+
+/// The rows and weights (which may be null) of one block.
+struct BlockRows {
+  RowsView rows;
+  const double* weights;
+};
+
+struct BlockKernels {
+  /// Lists the offsets at which `keys[i] > levels[labels[i]]` does not hold, and returns how many.
+  int (*select)(const float* keys, const std::int32_t* labels, const float* levels, int count,
+                std::int32_t* offsets);
+  /// Lists the offsets whose marks have `bit` set, and returns how many.
+  std::size_t (*select_marked)(const std::uint16_t* marks, int bit, int count,
+                               std::int32_t* offsets);
+  /// Applies the moves, in order, to rows of `features + total_count` totals.
+  void (*apply_moves)(const BlockRows& block, std::span<const Move> moves, double* totals);
+  /// Squared distances from the rows at `offsets` to the centroids of their labels, in that order.
+  /// Without labels, to the first centroid.
+  void (*distances)(RowsView rows, std::span<const std::int32_t> offsets,
+                    const std::int32_t* labels, const double* centroids, double* to);
+  double (*distance)(const double* a, const double* b, Index features);
+  /// Sets `centroid` to sums / weight, and returns the squared distance that it moved.
+  double (*move_to_mean)(const double* sums, double weight, Index features, double* centroid);
+  /// The sum of the values, each times its weight unless `weights` is null.
+  double (*weighted_sum)(const double* values, const double* weights, int count);
+};
+
+const BlockKernels& block_kernels(Simd simd);
+
+/// 0, 1, 2, ..., for the whole of a block.
+const std::int32_t* all_offsets();
+
+}  // namespace reckon::lloyd

@@ -1,0 +1,228 @@
+// Method::lanes: a tile of points is transposed, so that a vector holds one feature of many points.
+// Bound by arithmetic: 2 d + 4 vector operations for each centroid and vector of points.
+#include "kernels/kmeans/cpu_rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reckon::lloyd::HWY_NAMESPACE {
+namespace {
+
+constexpr int kLaneVectors = 4;  // Independent chains, to cover the latency of an addition.
+constexpr Tag<std::uint32_t> kWords;
+
+// The low bits of a distance give way to its centroid's index, so one minimum finds both.
+int index_bits(Index clusters) { return std::bit_width(static_cast<std::uint64_t>(clusters - 1)); }
+
+void pack_lanes(SearchState& state) {
+  const Index features = state.features;
+  const Index padded = round_up(state.clusters, kDoubleLanes);
+  state.lane_limits = FilterLimits::direct(
+      kFloatRange, static_cast<float>(features + 4 + (2 << index_bits(state.clusters))));
+  for (Index c = 0; c < padded; ++c) {
+    for (Index j = 0; j < features; ++j) {
+      state.centroids_by_feature[j * padded + c] =
+          c < state.clusters ? state.centroids[c * features + j] : kInfinity;
+    }
+  }
+  for (Index c = 0; c < state.clusters; ++c) {
+    float* cells = state.lane_centroids.data() + c * features;
+    float squared_norm = 0;
+    for (Index j = 0; j < features; ++j) {
+      const double centered = state.centroids[c * features + j] - state.frame->center[j];
+      cells[j] = static_cast<float>(centered * state.frame->scale);
+      squared_norm += cells[j] * cells[j];
+    }
+    const RowCode code = {squared_norm, kFramingError * std::sqrt(squared_norm) + kLeastError};
+    if (state.is_copy[c] == 0 && state.lane_limits.admits(code)) {
+      state.lane_limits.include(code);
+    } else {
+      std::fill_n(cells, features, kFloatInfinity);
+    }
+  }
+}
+
+// Fills tile[feature][point] up to a multiple of `step` points, repeating the last one.
+template <class T, class Cell, class Convert>
+HWY_INLINE void transpose(const MatrixView<const T>& rows, const std::int32_t* offsets, int count,
+                          int step, Cell* HWY_RESTRICT tile, const Convert& convert) {
+  const Index row_stride = rows.row_stride;
+  const Index column_stride = rows.column_stride;
+  const int padded = static_cast<int>(round_up(count, step));
+  with_features(rows.columns, [&](auto features) HWY_ATTR {
+    for (int p = 0; p < padded; ++p) {
+      const T* row = rows.data + offsets[std::min(p, count - 1)] * row_stride;
+      for (Index j = 0; j < features; ++j) {
+        tile[j * kLaneStride + p] = convert(row[j * column_stride], j);
+      }
+    }
+  });
+}
+
+// Squared distances in double from the points of a tile to one centroid, or the other way round.
+template <class Other>
+HWY_INLINE Vector<double> lane_distances(const double* by_feature, Index stride, Index features,
+                                         const Other& other) {
+  auto sum = Zero(kDoubles);
+  for (Index j = 0; j < features; ++j) {
+    const auto difference = LoadU(kDoubles, by_feature + j * stride) - Set(kDoubles, other[j]);
+    sum = sum + difference * difference;
+  }
+  return sum;
+}
+
+template <class T>
+HWY_NOINLINE NearestTwo search_all(const SearchState& state, VectorView<const T> row) {
+  for (Index j = 0; j < row.size; ++j) require_usable(&row[j], 1);
+  const Index padded = round_up(state.clusters, kDoubleLanes);
+  NearestTwo nearest;
+  for (Index c = 0; c < padded; c += kDoubleLanes) {
+    const auto distances =
+        lane_distances(state.centroids_by_feature.data() + c, padded, state.features, row);
+    std::uint64_t close = mask_bits(kDoubles, distances < Set(kDoubles, nearest.second));
+    if (close == 0) continue;
+    HWY_ALIGN double lanes[kDoubleLanes];
+    Store(distances, kDoubles, lanes);
+    for (; close != 0; close &= close - 1) {
+      nearest.offer(lanes[std::countr_zero(close)], c + std::countr_zero(close));
+    }
+  }
+  return nearest;
+}
+
+// Returns a bit for each point that the filter could not decide.
+template <class Count>
+HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* tile, Count features,
+                                        float center_error, std::int32_t* labels, float* gaps) {
+  const std::uint32_t index_mask = (1U << index_bits(state.clusters)) - 1;
+  const auto keep = Set(kWords, ~index_mask);
+  const auto infinite = BitCast(kWords, Set(kFloats, kFloatInfinity));
+  Vector<std::uint32_t> best[kLaneVectors];
+  Vector<std::uint32_t> second[kLaneVectors];
+  for (int v = 0; v < kLaneVectors; ++v) best[v] = second[v] = infinite;
+
+  const float* centroid = state.lane_centroids.data();
+  auto index = Zero(kWords);
+  for (Index c = 0; c < state.clusters; ++c, centroid += features) {
+    Vector<float> sums[kLaneVectors];
+    for (int v = 0; v < kLaneVectors; ++v) {
+      const auto difference = Load(kFloats, tile + v * kFloatLanes) - Set(kFloats, centroid[0]);
+      sums[v] = difference * difference;
+    }
+    for (Index j = 1; j < features; ++j) {
+      const auto cell = Set(kFloats, centroid[j]);
+      for (int v = 0; v < kLaneVectors; ++v) {
+        const auto difference = Load(kFloats, tile + j * kLaneStride + v * kFloatLanes) - cell;
+        sums[v] = MulAdd(difference, difference, sums[v]);
+      }
+    }
+    // Floats that are not negative sort like their bits, with every NaN last.
+    for (int v = 0; v < kLaneVectors; ++v) {
+      const auto packed = OrAnd(index, BitCast(kWords, sums[v]), keep);
+      second[v] = Min(second[v], Max(best[v], packed));
+      best[v] = Min(best[v], packed);
+    }
+    index = index + Set(kWords, 1);
+  }
+
+  std::uint64_t undecided = 0;
+  for (int v = 0; v < kLaneVectors; ++v) {
+    auto squared_norm = Zero(kFloats);
+    for (Index j = 0; j < features; ++j) {
+      const auto cell = Load(kFloats, tile + j * kLaneStride + v * kFloatLanes);
+      squared_norm = MulAdd(cell, cell, squared_norm);
+    }
+    const PointFilter<Vector<float>> filter(
+        state.lane_limits, squared_norm,
+        MulAdd(Sqrt(squared_norm), Set(kFloats, kFramingError), Set(kFloats, center_error)));
+    const auto near = filter.at_most(BitCast(kFloats, And(best[v], keep)));
+    const auto gap = filter.at_least(BitCast(kFloats, And(second[v], keep))) - near;
+    StoreU(BitCast(kInts, AndNot(keep, best[v])), kInts, labels + v * kFloatLanes);
+    StoreU(gap, kFloats, gaps + v * kFloatLanes);
+    const auto decided = And(filter.in_range(near), gap > Zero(kFloats));
+    undecided |= mask_bits(kFloats, Not(decided)) << (v * kFloatLanes);
+  }
+  return undecided;
+}
+
+template <class T>
+void nearest_by_lanes(const SearchState& state, const MatrixView<const T>& rows, const Batch& batch,
+                      std::int32_t* labels, float* gaps) {
+  constexpr int kStep = kLaneVectors * kFloatLanes;
+  float* tile = state.scratch[batch.worker].tile.data();
+  const T* center = center_for<T>(state);
+  const auto scale = static_cast<T>(state.frame->scale);
+  for (int first = 0; first < batch.count; first += kLaneTileRows) {
+    const int count = std::min(kLaneTileRows, batch.count - first);
+    if constexpr (std::is_same_v<T, float>) {
+      transpose(rows, batch.offsets + first, count, kStep, tile,
+                [](T cell, Index) { return cell; });
+      for (Index j = 0; j < state.features; ++j) {
+        float* cells = tile + j * kLaneStride;
+        for (int p = 0; p < round_up(count, kStep); p += kFloatLanes) {
+          Store((Load(kFloats, cells + p) - Set(kFloats, center[j])) * Set(kFloats, scale), kFloats,
+                cells + p);
+        }
+      }
+    } else {
+      transpose(rows, batch.offsets + first, count, kStep, tile,
+                [&](T cell, Index j) { return static_cast<float>((cell - center[j]) * scale); });
+    }
+
+    for (int p = first; p < first + count; p += kStep) {
+      std::uint64_t undecided = 0;
+      with_features(state.features, [&](auto features) HWY_ATTR {
+        undecided = filter_lanes(state, tile + (p - first), features, center_error<T>(state),
+                                 labels + p, gaps + p);
+      });
+      for (; undecided != 0; undecided &= undecided - 1) {
+        const int point = p + std::countr_zero(undecided);
+        if (point >= batch.count) break;
+        const NearestTwo nearest = search_all(state, rows.row(batch.offsets[point]));
+        labels[point] = nearest.label;
+        gaps[point] = nearest.gap(state.frame->scale, kFloatInfinity);
+      }
+    }
+  }
+}
+
+// Seeding has so few trials that a filter would cost more than the doubles themselves.
+template <class T>
+void find_nearer_by_lanes(const SearchState& state, const MatrixView<const T>& rows,
+                          const Batch& batch, const NearerQuery& query) {
+  constexpr Tag<std::uint64_t> kMarks;
+  auto* tile = reinterpret_cast<double*>(state.scratch[batch.worker].tile.data());
+  HWY_ALIGN double closest[kLaneTileRows];
+  HWY_ALIGN double weights[kLaneTileRows];
+  HWY_ALIGN std::uint64_t marks[kLaneTileRows];
+  for (int first = 0; first < batch.count; first += kLaneTileRows) {
+    const int count = std::min(kLaneTileRows, batch.count - first);
+    const int padded = static_cast<int>(round_up(count, kDoubleLanes));
+    const std::int32_t* offsets = batch.offsets + first;
+    transpose(rows, offsets, count, kDoubleLanes, tile, [](T cell, Index) { return cell; });
+    for (int p = 0; p < count; ++p) closest[p] = query.closest[offsets[p]];
+    for (int p = 0; p < count; ++p) weights[p] = query.weights ? query.weights[offsets[p]] : 1;
+    for (int p = count; p < padded; ++p) closest[p] = weights[p] = 0;
+    std::fill_n(marks, padded, 0);
+
+    with_features(state.features, [&](auto features) HWY_ATTR {
+      for (Index trial = 0; trial < state.clusters; ++trial) {
+        const double* centroid = state.centroids + trial * features;
+        const auto bit = Set(kMarks, std::uint64_t{1} << trial);
+        auto gain = Zero(kDoubles);
+        for (int p = 0; p < padded; p += kDoubleLanes) {
+          const auto saved = Load(kDoubles, closest + p) -
+                             lane_distances(tile + p, kLaneStride, features, centroid);
+          const auto nearer = saved > Zero(kDoubles);
+          gain = MulAdd(IfThenElseZero(nearer, saved), Load(kDoubles, weights + p), gain);
+          Store(Or(Load(kMarks, marks + p), IfThenElseZero(RebindMask(kMarks, nearer), bit)),
+                kMarks, marks + p);
+        }
+        query.gains[trial] += sum_of_lanes(gain);
+      }
+    });
+    for (int p = 0; p < count; ++p) query.marks[offsets[p]] = static_cast<std::uint16_t>(marks[p]);
+  }
+}
+
+}  // namespace
+}  // namespace reckon::lloyd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

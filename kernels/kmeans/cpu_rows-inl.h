@@ -1,0 +1,118 @@
+// Work on single rows, for each Highway target.
+#if defined(RECKON_KMEANS_CPU_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef RECKON_KMEANS_CPU_ROWS_INL_H
+#undef RECKON_KMEANS_CPU_ROWS_INL_H
+#else
+#define RECKON_KMEANS_CPU_ROWS_INL_H
+#endif
+
+#include <algorithm>
+#include <type_traits>
+
+#include "kernels/kmeans/filter.hpp"
+#include "kernels/kmeans/points.hpp"
+#include "reckon/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace reckon::lloyd::HWY_NAMESPACE {
+
+using namespace simd::HWY_NAMESPACE;
+
+inline constexpr Tag<float> kFloats;
+inline constexpr Tag<double> kDoubles;
+inline constexpr Tag<std::int32_t> kInts;
+inline constexpr int kFloatLanes = kLanes<float>;
+inline constexpr int kDoubleLanes = kLanes<double>;
+
+/// Calls `function(features)`, with a compile-time constant for the widths whose loops are short
+/// enough to be all overhead.
+template <class Function>
+HWY_INLINE void with_features(Index features, const Function& function) {
+  if (features == 2) return function(std::integral_constant<Index, 2>());
+  if (features == 3) return function(std::integral_constant<Index, 3>());
+  if (features == 4) return function(std::integral_constant<Index, 4>());
+  function(features);
+}
+
+/// A row's cells side by side: in place, or in `spare` if they are strided.
+template <class T>
+HWY_INLINE const T* packed_row(const MatrixView<const T>& rows, Index i, double* spare) {
+  if (HWY_LIKELY(rows.column_stride == 1)) return rows.data + i * rows.row_stride;
+  T* cells = reinterpret_cast<T*>(spare);
+  for (Index j = 0; j < rows.columns; ++j) cells[j] = rows(i, j);
+  return cells;
+}
+
+HWY_INLINE void prefetch_bytes(const void* data, Index count) {
+  for (Index i = 0; i < count; i += 64)
+    __builtin_prefetch(static_cast<const char*>(data) + i, 0, 2);
+}
+
+template <class T>
+HWY_INLINE void prefetch_row(const MatrixView<const T>& rows, Index i) {
+  if (rows.column_stride == 1) prefetch_bytes(&rows(i, 0), rows.columns * sizeof(T));
+}
+
+template <class T>
+HWY_INLINE void require_usable(const T* row, Index features) {
+  if (!std::all_of(row, row + features, is_usable)) throw BadCell{};
+}
+
+/// The distance that decides. Rows shorter than a vector add their terms in order.
+template <class T, class Count>
+HWY_INLINE double squared_distance(const T* row, const double* centroid, Count features) {
+  if (features < kDoubleLanes || features <= 4) {
+    double sum = 0;
+    for (Index j = 0; j < features; ++j) sum += (row[j] - centroid[j]) * (row[j] - centroid[j]);
+    return sum;
+  }
+  const auto difference = [&](Index j) HWY_ATTR {
+    return load_as_double(kDoubles, row + j) - LoadU(kDoubles, centroid + j);
+  };
+  Vector<double> sums[4] = {Zero(kDoubles), Zero(kDoubles), Zero(kDoubles), Zero(kDoubles)};
+  Index j = 0;
+  for (; j + 4 * kDoubleLanes <= features; j += 4 * kDoubleLanes) {
+    for (int v = 0; v < 4; ++v) {
+      const auto d = difference(j + v * kDoubleLanes);
+      sums[v] = MulAdd(d, d, sums[v]);
+    }
+  }
+  for (; j + kDoubleLanes <= features; j += kDoubleLanes) {
+    const auto d = difference(j);
+    sums[0] = MulAdd(d, d, sums[0]);
+  }
+  if (j < features) {
+    const Index last = features - kDoubleLanes;
+    const auto d = IfThenZeroElse(FirstN(kDoubles, j - last), difference(last));
+    sums[1] = MulAdd(d, d, sums[1]);
+  }
+  return sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+/// The nearest two of the centroids that are offered, in rising order of index.
+struct NearestTwo {
+  double best = kInfinity;
+  double second = kInfinity;
+  std::int32_t label = 0;
+
+  HWY_INLINE void offer(double distance, Index centroid) {
+    second = std::min(second, std::max(best, distance));
+    label = distance < best ? static_cast<std::int32_t>(centroid) : label;
+    best = std::min(best, distance);
+  }
+
+  /// A lower bound on the runner-up's distance less the best one's, in the frame's units.
+  /// `others` bounds the distance to the centroids that were not offered.
+  HWY_INLINE float gap(double scale, float others) const {
+    const double next = std::min<double>(std::sqrt(second) * scale, others);
+    const double lead = next * (1 - kBoundRounding) - std::sqrt(best) * scale;
+    return static_cast<float>(std::clamp(lead, 0.0, 1e30));
+  }
+};
+
+#include "kernels/kmeans/filter-inl.h"
+
+}  // namespace reckon::lloyd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

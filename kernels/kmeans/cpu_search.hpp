@@ -1,0 +1,147 @@
+// Exact nearest centroids on the CPU. A fast filter leaves a few candidates for each point, and
+// direct differences in double decide among them, so every method gives the same labels.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "kernels/kmeans/filter.hpp"
+#include "kernels/kmeans/points.hpp"
+#include "reckon/core/parallel.hpp"
+
+namespace reckon::lloyd {
+
+/// The most rows in a block, the unit of work. Blocks are multiples of kBlockStep rows.
+inline constexpr int kMostBlockRows = 1920;
+inline constexpr int kBlockStep = 192;
+
+inline constexpr int kMostLanes = 16;
+inline constexpr Index kMostLaneFeatures = 32;
+inline constexpr int kLaneTileRows = 192;
+inline constexpr int kPanelTileRows = 48;
+
+// Scratch rows end in a spare vector, which also keeps them off each other's cache sets.
+inline constexpr int kLaneStride = kLaneTileRows + kMostLanes;
+constexpr Index tile_stride_for(Index words) { return round_up(words, kMostLanes) + kMostLanes; }
+constexpr Index score_stride_for(Index clusters) {
+  return round_up(clusters, kMostLanes) | kMostLanes;
+}
+
+/// Rows for a block that stays in the level-2 cache.
+int block_rows_for(RowsView rows);
+
+/// A row as bytes: cell = (byte - 128) * step.
+struct ByteCode : RowCode {
+  float step;
+};
+
+/// Byte codes of all the points, made on first use and kept between passes.
+struct StoredCodes {
+  Buffer<std::uint8_t> bytes;
+  Buffer<ByteCode> codes;
+  std::vector<char> block_is_coded;
+};
+
+/// Some rows of one block.
+struct Batch {
+  RowsView rows;
+  Index first;  // Of the block.
+  int block_rows;
+  const std::int32_t* offsets;  // From `first`; readable for a vector past `count`.
+  int count;
+  int worker;
+  StoredCodes* stored;  // May be null.
+  Index block;
+};
+
+/// The arrays start at the block's first row.
+struct NearerQuery {
+  const double* closest;  // The squared distance to beat.
+  const double* weights;  // May be null.
+  std::uint16_t* marks;   // Zeroed. Gets a bit for each centroid that is nearer.
+  double* gains;          // For each centroid, is raised by the weighted differences.
+};
+
+/// Room for a value for each row of a block, and for whole vectors past the last.
+template <class T>
+using BlockArray = T[kMostBlockRows + kBlockStep];
+
+enum class Method {
+  lanes,   // Few features: points across the lanes, float differences.
+  bytes,   // Centroids across the lanes, int8 dot products (VNNI).
+  floats,  // The same in float: without VNNI, or when bytes leave too many candidates.
+};
+
+/// Centroids across the lanes, for Method::bytes or Method::floats.
+struct Panels {
+  Buffer<std::uint32_t> words;  // [panel][word of a row][centroid of the panel]
+  Buffer<float> squared_norms;  // Infinite for a centroid that takes no part.
+  Buffer<float> steps;
+  Buffer<std::int32_t> corrections;  // Cancel the 128 in the points' bytes.
+  Buffer<RowCode> codes;
+  FilterLimits limits;
+};
+
+struct WorkerScratch {
+  Buffer<float> tile;
+  Buffer<float> scores;
+  Buffer<float> row;
+  Buffer<double> gathered;  // A row whose cells are strided.
+};
+
+/// What the vector code works on.
+struct SearchState {
+  const Frame* frame = nullptr;
+  std::vector<float> float_center;
+  float float_center_error = 0;  // In the frame's units.
+  Index features = 0;
+  Index clusters = 0;
+  const double* centroids = nullptr;
+  std::vector<char> is_copy;  // Equal to a centroid before it, so never the nearest.
+
+  Buffer<float> lane_centroids;         // [centroid][feature]
+  Buffer<double> centroids_by_feature;  // [feature][centroid], padded to whole vectors.
+  FilterLimits lane_limits;
+  Panels bytes;
+  Panels floats;
+  std::vector<WorkerScratch> scratch;
+};
+
+class CpuSearch {
+ public:
+  explicit CpuSearch(const Frame& frame);
+
+  static Index code_stride(Index features);
+
+  /// `centroids` must stay unchanged during the searches. Returns whether the same ones as before
+  /// are copies.
+  bool prepare(const Context& context, MatrixView<const double> centroids,
+               bool for_seeding = false);
+  /// Prepares the same centroids again if `context` differs in threads or instruction set.
+  void adapt(const Context& context);
+  Method method() const { return method_; }
+  /// Gives bytes another chance.
+  void restart() { bytes_are_too_coarse_ = false; }
+
+  /// `gaps` are lower bounds, in the frame's units, on how much further the runner-up is.
+  void nearest(const Batch& batch, std::int32_t* labels, float* gaps);
+  /// For up to 16 centroids that were prepared for seeding.
+  void find_nearer(const Batch& batch, const NearerQuery& query);
+
+ private:
+  bool find_copies();
+  void equip(int worker);
+  template <class Search>
+  void run(const Batch& batch, const Search& search);
+
+  SearchState state_;
+  Simd simd_ = Simd::automatic;
+  Method method_ = Method::lanes;
+  std::vector<std::int32_t> order_;
+  std::atomic<bool> bytes_are_too_coarse_ = false;
+  std::atomic<bool> floats_are_packed_ = false;
+  std::mutex packing_;
+};
+
+}  // namespace reckon::lloyd
