@@ -12,6 +12,10 @@ target_link_libraries(reckon_cpu_kernels PRIVATE hwy::hwy)
 set(cuda_sources
   bellman/cuda.cu
   common/device.cu
+  kmeans/cuda.cu
+  kmeans/cuda_reduce.cu
+  kmeans/cuda_search.cu
+  kmeans/cuda_sums.cu
 )
 list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(RECKON_CUDA_SOURCES ${cuda_sources} PARENT_SCOPE)

@@ -9,6 +9,8 @@ namespace {
 
 // Each point has state on the backend, and the device's exact sums hold 2^31 terms.
 constexpr Index kMostPoints = INT32_MAX;
+// The filters' rounding bounds hold for sums of this many floats.
+constexpr Index kMostFeatures = 1 << 20;
 
 void check_weights(VectorView<const double> weights) {
   bool any = false;
@@ -28,6 +30,10 @@ void require_rows(RowsView rows, std::string_view name) {
   const bool has_cells = rows.visit(
       [](auto view) { return view.rows > 0 && view.columns > 0 && view.data != nullptr; });
   if (!has_cells) throw InvalidInput(message(name, " have no rows or no columns"));
+  if (rows.columns() > kMostFeatures) {
+    throw InvalidInput(
+        message(name, " have ", rows.columns(), " columns; the limit is ", kMostFeatures));
+  }
 }
 
 RowsView HostRows::reach(Run& run, RowsView rows) {

@@ -5,10 +5,6 @@ HWY_BEFORE_NAMESPACE();
 namespace reckon::lloyd::HWY_NAMESPACE {
 namespace {
 
-// Centering and narrowing to float each round once; the rest covers the norm that it multiplies.
-constexpr float kFramingError = 3 * kFloatRoundoff;
-constexpr float kFloatRange = 1e17F;
-
 template <class T>
 const T* center_for(const SearchState& state) {
   if constexpr (std::is_same_v<T, float>) {
@@ -69,7 +65,7 @@ HWY_INLINE float sum_squares(const float* framed, Index features, const Transfor
 HWY_INLINE RowCode float_code(const float* framed, Index features, float extra_error) {
   const float squared_norm =
       sum_squares(framed, features, [](Vector<float> cells, Index) HWY_ATTR { return cells; });
-  return {squared_norm, kFramingError * std::sqrt(squared_norm) + extra_error + kLeastError};
+  return RowCode::of_floats(squared_norm, extra_error);
 }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
@@ -98,9 +94,7 @@ HWY_INLINE ByteCode byte_code(const float* framed, Index features, float extra_e
   });
   const float unit = GetLane(step);
   const float squared_norm = static_cast<float>(sum_of_lanes(whole_squares)) * unit * unit;
-  const float error = std::sqrt(lost) * (1 + static_cast<float>(features + 8) * kFloatRoundoff) +
-                      2 * kFramingError * std::sqrt(squared_norm) + extra_error + kLeastError;
-  return {{squared_norm, error}, unit};
+  return {RowCode::of_rounded(squared_norm, lost, static_cast<float>(features), extra_error), unit};
 }
 
 #endif

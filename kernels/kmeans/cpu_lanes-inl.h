@@ -31,7 +31,7 @@ void pack_lanes(SearchState& state) {
       cells[j] = static_cast<float>(centered * state.frame->scale);
       squared_norm += cells[j] * cells[j];
     }
-    const RowCode code = {squared_norm, kFramingError * std::sqrt(squared_norm) + kLeastError};
+    const RowCode code = RowCode::of_floats(squared_norm);
     if (state.is_copy[c] == 0 && state.lane_limits.admits(code)) {
       state.lane_limits.include(code);
     } else {

@@ -10,11 +10,26 @@ inline constexpr float kFloatRoundoff = 0x1p-24F;
 inline constexpr float kBoundRounding = 32 * kFloatRoundoff;
 /// Covers squares that underflow.
 inline constexpr float kLeastError = 1e-16F;
+/// Centering and narrowing to float each round once; the rest covers the norm that it multiplies.
+inline constexpr float kFramingError = 3 * kFloatRoundoff;
+/// Norms up to this have squares that a float holds with room to spare.
+inline constexpr float kFloatRange = 1e17F;
 
 /// A row in the frame, after rounding to the filter's format.
 struct RowCode {
   float squared_norm;  // Of the rounded row.
   float error;         // Its distance from the true row, or more.
+
+  /// For a row of floats.
+  RECKON_HD static RowCode of_floats(float squared_norm, float extra_error = 0) {
+    return {squared_norm, kFramingError * scalar::Sqrt(squared_norm) + extra_error + kLeastError};
+  }
+  /// For a row of floats that was rounded further, by a vector whose squares sum to `lost`.
+  RECKON_HD static RowCode of_rounded(float squared_norm, float lost, float terms,
+                                      float extra_error = 0) {
+    const float rounding = scalar::Sqrt(lost) * (1 + (terms + 8) * kFloatRoundoff);
+    return of_floats(squared_norm, rounding + extra_error);
+  }
 };
 
 /// The same, over all the centroids that take part in the filter.
