@@ -1,0 +1,11 @@
+reckon_add_library(reckon_workloads OBJECT compare.cpp workloads.cpp)
+
+if(RECKON_BUILD_BENCHMARKS)
+  find_package(benchmark REQUIRED)
+  reckon_add_executable(reckon_benchmarks suite.cpp)
+  target_link_libraries(reckon_benchmarks PRIVATE
+    reckon_workloads reckon_datasets reckon::reckon benchmark::benchmark)
+
+  reckon_add_library(reckon_peer_bridge MODULE peers/bridge.cpp)
+  target_link_libraries(reckon_peer_bridge PRIVATE reckon::reckon)
+endif()

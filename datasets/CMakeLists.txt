@@ -1,0 +1,2 @@
+# Objects, so that programs can link them with either build of the library.
+reckon_add_library(reckon_datasets OBJECT generators.cpp)

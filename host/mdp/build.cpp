@@ -209,8 +209,16 @@ PackedModel build_direct(const Context& context, const TransitionSource& source,
     StateReader reader(source, options, terminals, facts);
     Index choice = facts.choices;
     Index entry = facts.transitions;
+    const ModelFacts& end = chunk.end == source.states ? model : parts[chunk.index + 1];
     for (Index state = chunk.begin; state < chunk.end; ++state) {
       reader.read(static_cast<std::int32_t>(state));
+      const Index choices_left = end.choices - choice - std::ssize(reader.choices);
+      const Index entries_left = end.transitions - entry - std::ssize(reader.entries);
+      if (std::min(choices_left, entries_left) < 0 ||
+          (state + 1 == chunk.end && choices_left + entries_left > 0)) {
+        throw InvalidInput(
+            message("the transitions near state ", state, " changed between readings"));
+      }
       for (const auto& [action, reward, entries_end] : reader.choices) {
         model.actions[choice] = action;
         model.rewards[choice] = reward;

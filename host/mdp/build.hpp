@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <vector>
-
 #include "kernels/bellman/model.hpp"
 #include "reckon/mdp/model.hpp"
 
@@ -13,8 +10,7 @@ struct TransitionSource {
   std::int32_t states = 0;
   std::int32_t least_actions = 0;
   Index cells = 0;  ///< How much the source reads in all, which sizes the threads' shares.
-  /// Appends a state's transitions, in any order. Called more than once, from several threads.
-  std::function<void(std::int32_t state, std::vector<Transition>& to)> append;
+  AppendTransitions append;
 };
 
 /// Checks, merges and rescales the transitions, into Layout::direct with Encoding::wide.

@@ -135,6 +135,12 @@ Mdp Mdp::from_dense(const Context& context, const DenseMdp& dense, const MdpOpti
   return Mdp(pack(context, {states, dense.actions, rows * states, append}, options));
 }
 
+Mdp Mdp::from_function(const Context& context, std::int32_t states, const AppendTransitions& append,
+                       const MdpOptions& options) {
+  constexpr Index kAssumedCellsPerState = 256;
+  return Mdp(pack(context, {states, 0, kAssumedCellsPerState * states, append}, options));
+}
+
 std::int32_t Mdp::states() const { return packed_->states; }
 std::int32_t Mdp::actions() const { return packed_->action_count; }
 Index Mdp::transitions() const { return packed_->transitions; }

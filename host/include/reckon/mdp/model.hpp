@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -35,6 +36,8 @@ struct Transition {
 
   bool operator==(const Transition&) const = default;
 };
+
+using AppendTransitions = std::function<void(std::int32_t state, std::vector<Transition>& to)>;
 
 struct TerminalState {
   std::int32_t state = 0;
@@ -83,6 +86,11 @@ class Mdp {
                                     const MdpOptions& options = {});
   [[nodiscard]] static Mdp from_dense(const Context& context, const DenseMdp& dense,
                                       const MdpOptions& options = {});
+  /// `append(state, to)` adds that state's transitions to `to`, so that a large model never exists
+  /// as triplets. It is called twice for each state, from several threads, and must repeat itself.
+  [[nodiscard]] static Mdp from_function(const Context& context, std::int32_t states,
+                                         const AppendTransitions& append,
+                                         const MdpOptions& options = {});
 
   std::int32_t states() const;
   std::int32_t actions() const;  ///< One more than the highest action.

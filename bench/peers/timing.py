@@ -1,0 +1,39 @@
+"""Interleaved timing, and the table that reports it."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+# Idle OpenMP and TBB workers spin for a while, which would slow the next library.
+SETTLE_SECONDS = 0.25
+
+
+def race(
+    runners: Mapping[str, Callable[[], Result]], rounds: int
+) -> tuple[dict[str, float], dict[str, Result]]:
+    """Runs all in turn, `rounds` times, and returns each one's best time and last result."""
+    best = dict.fromkeys(runners, float("inf"))
+    results = {}
+    for _ in range(rounds):
+        for name, run in runners.items():
+            time.sleep(SETTLE_SECONDS)
+            start = time.perf_counter()
+            results[name] = run()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best, results
+
+
+def print_row(cells: Iterable[object]) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(names)
+    print_row("---" for _ in names)
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{1e3 * seconds:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
