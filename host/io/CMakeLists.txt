@@ -1,0 +1,35 @@
+find_package(ZLIB REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(Iconv REQUIRED)
+
+reckon_add_library(reckon_io_objects OBJECT
+  array_reader.cpp
+  cells.cpp
+  column_plan.cpp
+  csv_table.cpp
+  csv_writer.cpp
+  delimited_text.cpp
+  file_name.cpp
+  idx.cpp
+  input_file.cpp
+  layout.cpp
+  libsvm.cpp
+  mdp_file.cpp
+  names.cpp
+  npy.cpp
+  output_file.cpp
+  row_cursor.cpp
+  table.cpp
+  text.cpp
+)
+# Whoever links the objects gets zlib with them, and brings a build of the core.
+target_link_libraries(reckon_io_objects PRIVATE ZLIB::ZLIB Iconv::Iconv FastFloat::fast_float)
+
+reckon_add_library(reckon_io $<TARGET_OBJECTS:reckon_io_objects>)
+add_library(reckon::io ALIAS reckon_io)
+set_target_properties(reckon_io PROPERTIES EXPORT_NAME io LINKER_LANGUAGE CXX
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_libraries(reckon_io PUBLIC reckon PRIVATE ZLIB::ZLIB)
+if(NOT Iconv_IS_BUILT_IN)
+  target_link_libraries(reckon_io PRIVATE ${Iconv_LIBRARIES})
+endif()

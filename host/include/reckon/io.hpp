@@ -1,0 +1,8 @@
+// The file formats, in the target reckon::io. docs/files.md describes them.
+#pragma once
+
+#include "reckon/io/csv_writer.hpp"
+#include "reckon/io/mdp_file.hpp"
+#include "reckon/io/output_file.hpp"
+#include "reckon/io/reading.hpp"
+#include "reckon/io/table.hpp"
