@@ -33,6 +33,13 @@ bool marks_missing_value(std::string_view cell) {
   return spreadsheet_error || std::count(kMarks.begin(), kMarks.end(), lower_case(cell)) > 0;
 }
 
+bool has_thousands_marks(std::string_view cell) {
+  constexpr std::string_view kMarkBytes = ".,' \u00A0\u202F";
+  std::string digits(cell);
+  std::erase_if(digits, [&](char c) { return kMarkBytes.find(c) != std::string_view::npos; });
+  return parse_number(digits).has_value();
+}
+
 bool is_libsvm_entry(std::string_view word) {
   const std::size_t colon = word.find(':');
   return colon != std::string_view::npos && parse_number(word.substr(0, colon)) &&
@@ -109,6 +116,7 @@ std::string explain_bad_number(std::string_view cell, char decimal) {
                    "give --decimal ", other == ',' ? "comma" : "point",
                    " if that is the file's mark");
   }
+  if (has_thousands_marks(cell)) return shown + " is not a number; remove any thousands marks";
   if (is_libsvm_entry(cell))
     return shown + " is not a number; for LIBSVM text give --format libsvm";
   if (cell.find('\0') != std::string_view::npos) {

@@ -6,6 +6,9 @@
 namespace reckon::io {
 namespace {
 
+constexpr std::string_view kTextColumnAdvice =
+    "; if this column is no feature, give --label or --ignore";
+
 // Labels are read as names. If all of them spell numbers, they are those numbers.
 void settle_labels(const NameIndex& names, char decimal, Table& table) {
   std::vector<double> numbers;
@@ -39,7 +42,7 @@ Table read_csv_table(InputFile& file, const TableOptions& options) {
       } else if (to == ColumnPlan::kLabel) {
         table.labels[slot] = labels.read(cursor, piece);
       } else {
-        plan.store(table, cells, slot, column, cursor.number());
+        plan.store(table, cells, slot, column, cursor.number(kTextColumnAdvice));
       }
     }
   });

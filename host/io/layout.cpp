@@ -173,6 +173,11 @@ Top find_top(const Sample& sample, std::optional<bool> has_header) {
             .data = std::find_if_not(rows.begin(), rows.end(), is_comment) - rows.begin()};
   }
   const Index data = find_first_data(sample);
+  const bool comment_under_header =
+      data > 1 && rows[data - 1].comment && rows[data - 2].width() > 1 &&
+      rows[data - 2].width() == sample.width && !could_be_data(sample, rows[data - 2]);
+  if (comment_under_header) return {data - 2, data};
+
   Top top = {.header = {}, .data = data};
   if (data > 0) {
     const Row& above = rows[data - 1];

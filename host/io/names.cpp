@@ -7,6 +7,12 @@
 namespace reckon::io {
 
 std::int32_t NameIndex::add(std::string_view name) {
+  // Sorted files repeat a name many times in a row.
+  if (latest_ < 0 || (*this)[latest_] != name) latest_ = find_or_insert(name);
+  return latest_;
+}
+
+std::int32_t NameIndex::find_or_insert(std::string_view name) {
   if (2 * ends_.size() >= slots_.size()) grow();
   const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(name));
   const std::size_t mask = slots_.size() - 1;

@@ -26,11 +26,13 @@ class NameIndex {
     std::int32_t number = -1;
   };
 
+  std::int32_t find_or_insert(std::string_view name);
   void grow();
 
   std::string chars_;              // All the names, end to end.
   std::vector<std::size_t> ends_;  // Where each stops in chars_.
   std::vector<Slot> slots_;        // Linear probing; a power of two, and at most half full.
+  std::int32_t latest_ = -1;
 };
 
 /// A column of names. Each piece of the text numbers its own, so that threads share nothing.

@@ -81,12 +81,13 @@ std::string_view RowCursor::text() {
   return trim({first, stop});
 }
 
-double RowCursor::number_from_text() {
+double RowCursor::number_from_text(std::string_view advice) {
   const std::string_view cell = text();
   if (const std::optional<double> value = parse_number(cell, layout_.decimal)) return *value;
   std::string cause = explain_bad_number(cell, layout_.decimal);
-  if (row_line_ == layout_.data_line && layout_.names.empty()) {
-    cause += "; if this row names the columns, give --header yes";
+  if (row_line_ == layout_.data_line) {
+    if (layout_.names.empty()) cause += "; if this row names the columns, give --header yes";
+    if (!resembles_number(cell)) cause += advice;
   }
   fail(cause);
 }

@@ -46,8 +46,9 @@ class RowCursor {
   /// The next cell, without quotes or padding. Valid until the next call.
   std::string_view text();
 
-  /// The next cell, which must be a finite number.
-  double number() {
+  /// The next cell, which must be a finite number. `advice` ends the message if the first row of
+  /// data has a word there, as the whole column then may.
+  double number(std::string_view advice = {}) {
     if (has_cell_ && layout_.decimal != separator_) {
       while (at_ != end_ && *at_ == ' ') ++at_;
       double value = 0;
@@ -55,7 +56,7 @@ class RowCursor {
           at_, end_, value, fast_float::parse_options(fast_float::general, layout_.decimal));
       if (error == std::errc() && std::isfinite(value) && end_cell_at(stop)) return value;
     }
-    return number_from_text();
+    return number_from_text(advice);
   }
 
   /// The next cell, if it is a whole number from 0 to 2^31 - 2, however it is spelled.
@@ -98,7 +99,7 @@ class RowCursor {
   const char* skip_padding(const char* from) const;
   bool end_cell_after_padding(const char* stop);
   bool read_quoted_cell();
-  double number_from_text();
+  double number_from_text(std::string_view advice);
   std::optional<std::int32_t> whole_number_from_text();
   [[noreturn]] void fail_on_width(Index cells) const;
 

@@ -60,7 +60,8 @@ TEST_F(Csv, WhatIsDamagedOrAmbiguousIsRefusedWithItsPlace) {
       {"x\ty\n1,234\t2\n", "--decimal comma"},
       {"x;y\n1.234;2\n", "--decimal point"},
       {"x;y\n1.234;2,5\n", "'1.234' is not a number with the decimal mark ','"},
-      {"x,y\n\"1,234.5\",2\n", "line 2, column 1"},
+      {"x,y\n\"1,234.5\",2\n", "remove any thousands marks"},
+      {"x,kind\n1,cat\n", "--label or --ignore"},
       {"0,1\n.5,.1\n.2,.3\n.4,.6\n", "--header yes or --header no"},
       {"1 1:0.5\n2 1:3\n", "--format libsvm"},
       {"x,y\n1,2\ncaf\xE9,3\n", "line 3: this is not UTF-8"},
@@ -87,6 +88,7 @@ TEST_F(Csv, OptionsSettleWhatIsAmbiguous) {
 }
 
 TEST_F(Csv, WhatIsLeftOutOrAssumedIsNoted) {
+  EXPECT_THAT(read("x,y\n# in cm\n1,2\n3,4\n").column_names, ElementsAre("x", "y"));
   EXPECT_THAT(read("x,y\n1,2\n").notes, IsEmpty());
   EXPECT_THAT(read("Title\n,x\n0,2\n").notes,
               ElementsAre(HasSubstr("'Title'"), HasSubstr("row names")));
