@@ -34,8 +34,8 @@ class CpuSteps final : public Steps {
         block_sums_(blocks_.count()) {
     context.require_memory(Memory::host, static_cast<double>(kBytesPerPoint) * blocks_.points(),
                            "K-means");
-    labels_ = Buffer<std::int32_t>(blocks_.points());
-    keys_ = Buffer<float>(blocks_.points());
+    labels_ = Buffer<std::int32_t>(blocks_.points() + kMostLanes);
+    keys_ = Buffer<float>(blocks_.points() + kMostLanes);
   }
 
   void add_seed(Run& run, int number, const double* seed, int trial) override {
@@ -43,7 +43,7 @@ class CpuSteps final : public Steps {
     const BlockKernels& kernels = block_kernels(context.simd());
     if (trial == kFirstSeed) {
       distances_.ensure(context, Memory::host, blocks_.points());
-      marks_.ensure(context, Memory::host, blocks_.points());
+      marks_.ensure(context, Memory::host, blocks_.points() + kMostLanes);
       block_marks_.resize(blocks_.count());
       search_.restart();
     }
@@ -93,7 +93,7 @@ class CpuSteps final : public Steps {
       const int size = blocks_.size(block);
       BlockArray<std::int32_t> selected;
       const int count = skipping ? kernels.select(keys_.data() + first, labels_.data() + first,
-                                                  levels_.data(), size, selected)
+                                                  levels_, size, selected)
                                  : size;
       block_marks_[block] = 0;
       if (count == 0) return;
@@ -160,7 +160,9 @@ class CpuSteps final : public Steps {
   MatrixView<const double> centroids() const override {
     return {centroids_.data(), clusters_, blocks_.features()};
   }
-  VectorView<const std::int32_t> labels() const override { return labels_.view(); }
+  VectorView<const std::int32_t> labels() const override {
+    return {labels_.data(), blocks_.points()};
+  }
   VectorView<const Index> members() const override { return members_; }
 
  private:
@@ -182,8 +184,9 @@ class CpuSteps final : public Steps {
       const Index bytes_per_point = stride + Index{sizeof(ByteCode)} + kBytesPerPoint;
       if (2 * bytes_per_point <= blocks_.features() * points_.rows.cell_bytes() &&
           context.fits(Memory::host, static_cast<double>(bytes_per_point) * blocks_.points())) {
-        stored_ = {Buffer<std::uint8_t>(blocks_.points() * stride),
-                   Buffer<ByteCode>(blocks_.points()), std::vector<char>(blocks_.count())};
+        stored_ = {
+            Buffer<std::uint8_t>(StoredCodes::offset(blocks_.count(), blocks_.points(), stride)),
+            Buffer<ByteCode>(blocks_.points()), std::vector<char>(blocks_.count())};
       }
     }
     return stored_.bytes.empty() ? nullptr : &stored_;
@@ -253,7 +256,7 @@ class CpuSteps final : public Steps {
     reassigned_ = false;
     raise_levels(keys);
     StoredCodes* stored = stored_codes(context);
-    const auto select = block_kernels(context.simd()).select;
+    const BlockKernels& kernels = block_kernels(context.simd());
 
     Pass pass;
     pass.moved = sums_.update(context, labels_.data(), [&](Index block, int worker, Move* moves) {
@@ -263,22 +266,14 @@ class CpuSteps final : public Steps {
       const std::int32_t* offsets = keys == Keys::valid ? selected : all_offsets();
       int count = blocks_.size(block);
       if (keys == Keys::and_labels_unset) std::fill_n(labels, count, kNoCluster);
-      if (keys == Keys::valid) count = select(block_keys, labels, levels_.data(), count, selected);
+      if (keys == Keys::valid) count = kernels.select(block_keys, labels, levels_, count, selected);
       if (count == 0) return 0;
 
       BlockArray<std::int32_t> nearest;
       BlockArray<float> gaps;
       search_.nearest(blocks_.batch(block, offsets, count, worker, stored), nearest, gaps);
-      const float* key_bases = key_bases_.data();
-      int moved = 0;
-      for (int i = 0; i < count; ++i) {
-        const Move move = {offsets[i], labels[offsets[i]], nearest[i]};
-        block_keys[move.offset] = gaps[i] + key_bases[move.to];
-        labels[move.offset] = move.to;
-        moves[moved] = move;
-        moved += move.from != move.to ? 1 : 0;
-      }
-      return moved;
+      return kernels.relabel({offsets, std::size_t(count)}, nearest, gaps, key_bases_, block_keys,
+                             labels, moves);
     });
     sums_.refresh_if_needed(context, labels_.data());
     for (Index c = 0; c < clusters_; ++c) {
@@ -297,7 +292,7 @@ class CpuSteps final : public Steps {
 
   Buffer<std::int32_t> labels_;
   Buffer<float> keys_;
-  std::vector<float> levels_;
+  Levels levels_;
   std::vector<double> block_sums_;
   Buffer<double> distances_;
 
@@ -310,7 +305,7 @@ class CpuSteps final : public Steps {
   std::vector<Index> members_;
   std::vector<double> drifts_;
   std::vector<double> erosion_;
-  std::vector<float> key_bases_;
+  Levels key_bases_;
   bool reassigned_ = false;
 };
 

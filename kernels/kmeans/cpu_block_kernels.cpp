@@ -17,34 +17,111 @@ HWY_BEFORE_NAMESPACE();
 namespace reckon::lloyd::HWY_NAMESPACE {
 namespace {
 
-constexpr Index kPrefetchedBytes = 256;  // Shorter rows are left to the hardware.
+// How far ahead to ask for rows, in a list of `count`. Short rows in order need no help.
+template <class T>
+Index prefetch_distance(const MatrixView<const T>& rows, Index count) {
+  if (count == rows.rows && rows.columns < 64) return count;
+  return std::clamp<Index>(2048 / (rows.columns * sizeof(T)), 1, 16);
+}
 
-// Lists the offsets in [0, count) whose lanes are set in `test(tag, i)`.
+// Lists the offsets in [0, count) whose lanes are set in `test(i)`, which may read whole vectors.
 template <class Test>
 HWY_INLINE int list_where(int count, std::int32_t* offsets, const Test& test) {
-  const std::int32_t* all = all_offsets();
+  auto here = LoadU(kInts, all_offsets());
   int selected = 0;
-  for_lanes<std::int32_t>(count, [&](auto tag, Index i) HWY_ATTR {
-    const auto chosen = test(tag, i);
-    StoreU(Compress(LoadU(tag, all + i), chosen), tag, offsets + selected);
-    selected += static_cast<int>(CountTrue(tag, chosen));
-  });
+  for (int i = 0; i < count; i += kFloatLanes) {
+    auto chosen = test(i);
+    if (count - i < kFloatLanes) chosen = And(chosen, FirstN(kInts, count - i));
+    StoreU(Compress(here, chosen), kInts, offsets + selected);
+    selected += static_cast<int>(CountTrue(kInts, chosen));
+    here = here + Set(kInts, kFloatLanes);
+  }
   return selected;
 }
 
-int select(const float* keys, const std::int32_t* labels, const float* levels, int count,
-           std::int32_t* offsets) {
-  return list_where(count, offsets, [&](auto ints, Index i) HWY_ATTR {
-    const hn::Rebind<float, decltype(ints)> floats;
-    const auto level = GatherIndex(floats, levels, LoadU(ints, labels + i));
-    return RebindMask(ints, Not(LoadU(floats, keys + i) > level));
+// Calls `function(look_up)`, where `look_up(labels)` gives their levels. A short table is searched
+// by permutes, which are several times as quick as a gather. Any label is safe to look up.
+template <class Function>
+HWY_INLINE auto with_lookup(const Levels& levels, const Function& function) {
+  const float* table = levels.data();
+  const auto size = static_cast<std::int32_t>(levels.padded_size());
+  if (size > 8 * kFloatLanes || kFloatLanes == 1) {
+    return function([=](Vector<std::int32_t> labels) HWY_ATTR {
+      return GatherIndex(kFloats, table, Min(Max(labels, Zero(kInts)), Set(kInts, size - 1)));
+    });
+  }
+  return function([=](Vector<std::int32_t> labels) HWY_ATTR {
+    const auto lanes = IndicesFromVec(kFloats, And(labels, Set(kInts, kFloatLanes - 1)));
+    auto found = TableLookupLanes(LoadU(kFloats, table), lanes);
+    for (std::int32_t first = kFloatLanes; first < size; first += kFloatLanes) {
+      found = IfThenElse(RebindMask(kFloats, labels > Set(kInts, first - 1)),
+                         TableLookupLanes(LoadU(kFloats, table + first), lanes), found);
+    }
+    return found;
   });
 }
 
+int select(const float* keys, const std::int32_t* labels, const Levels& levels, int count,
+           std::int32_t* offsets) {
+  return with_lookup(levels, [&](const auto& look_up) HWY_ATTR {
+    return list_where(count, offsets, [=](int i) HWY_ATTR {
+      return RebindMask(kInts, Not(LoadU(kFloats, keys + i) > look_up(LoadU(kInts, labels + i))));
+    });
+  });
+}
+
+int relabel(std::span<const std::int32_t> offsets, const std::int32_t* nearest, float* gaps,
+            const Levels& bases, float* keys, std::int32_t* labels, Move* moves) {
+  const int count = static_cast<int>(offsets.size());
+  const bool dense = offsets.back() == count - 1;
+  with_lookup(bases, [&](const auto& look_up) HWY_ATTR {
+    for (int i = 0; i < count; i += kFloatLanes) {
+      StoreU(LoadU(kFloats, gaps + i) + look_up(LoadU(kInts, nearest + i)), kFloats, gaps + i);
+    }
+  });
+  BlockArray<std::int32_t> gathered;
+  if (dense) std::copy_n(gaps, count, keys);
+  for (int i = 0; !dense && i < count; ++i) {
+    keys[offsets[i]] = gaps[i];
+    gathered[i] = labels[offsets[i]];
+  }
+  const std::int32_t* before = dense ? labels : gathered;
+  BlockArray<std::int32_t> changed;
+  const int moved = list_where(count, changed, [=](int i) HWY_ATTR {
+    return LoadU(kInts, before + i) != LoadU(kInts, nearest + i);
+  });
+  for (int m = 0; m < moved; ++m) {
+    const int i = changed[m];
+    moves[m] = {offsets[i], before[i], nearest[i]};
+    labels[offsets[i]] = nearest[i];
+  }
+  return moved;
+}
+
+std::size_t list_moves(const std::int32_t* before, const std::int32_t* after, int count,
+                       Index begin, Index end, Move* moves) {
+  const auto if_owned = [&](auto tag, const std::int32_t* labels) HWY_ATTR {
+    const auto label = LoadU(tag, labels);
+    const auto owned = AndNot(label < Set(tag, static_cast<std::int32_t>(begin)),
+                              label < Set(tag, static_cast<std::int32_t>(end)));
+    return IfThenElse(owned, label, Set(tag, kNoCluster));
+  };
+  BlockArray<std::int32_t> changed;
+  const int moved = list_where(count, changed, [&](int i) HWY_ATTR {
+    return if_owned(kInts, before + i) != if_owned(kInts, after + i);
+  });
+  const hn::CappedTag<std::int32_t, 1> one;
+  for (int m = 0; m < moved; ++m) {
+    const int i = changed[m];
+    moves[m] = {i, GetLane(if_owned(one, before + i)), GetLane(if_owned(one, after + i))};
+  }
+  return moved;
+}
+
 std::size_t select_marked(const std::uint16_t* marks, int bit, int count, std::int32_t* offsets) {
-  return list_where(count, offsets, [&](auto ints, Index i) HWY_ATTR {
-    const hn::Rebind<std::uint16_t, decltype(ints)> narrow;
-    return TestBit(PromoteTo(ints, LoadU(narrow, marks + i)), Set(ints, 1 << bit));
+  const hn::Rebind<std::uint16_t, Tag<std::int32_t>> narrow;
+  return list_where(count, offsets, [=](int i) HWY_ATTR {
+    return TestBit(PromoteTo(kInts, LoadU(narrow, marks + i)), Set(kInts, 1 << bit));
   });
 }
 
@@ -72,11 +149,13 @@ HWY_INLINE double add_row(const T* row, Index stride, Count features, double wei
 
 void apply_moves(const BlockRows& block, std::span<const Move> moves, double* totals) {
   block.rows.visit([&](const auto rows) HWY_ATTR {
-    const bool prefetch = rows.columns * Index{sizeof(*rows.data)} >= kPrefetchedBytes;
+    const Index count = std::ssize(moves);
+    const Index ahead = prefetch_distance(rows, count);
     const double* weights = block.weights;
     with_features(rows.columns, [&](auto features) HWY_ATTR {
-      for (const Move& move : moves) {
-        if (prefetch && &move != &moves.back()) prefetch_row(rows, (&move)[1].offset);
+      for (Index i = 0; i < count; ++i) {
+        if (i + ahead < count) prefetch_row(rows, moves[i + ahead].offset);
+        const Move move = moves[i];
         const double weight = weights != nullptr ? weights[move.offset] : 1;
         if (weight == 0) continue;
         const auto* row = &rows(move.offset, 0);
@@ -103,11 +182,11 @@ void distances(RowsView block, std::span<const std::int32_t> offsets, const std:
                const double* centroids, double* to) {
   block.visit([&](const auto rows) HWY_ATTR {
     const Index count = std::ssize(offsets);
-    const bool prefetch = rows.columns * Index{sizeof(*rows.data)} >= kPrefetchedBytes;
+    const Index ahead = prefetch_distance(rows, count);
     const Buffer<double> spare(rows.column_stride == 1 ? 0 : rows.columns);
     with_features(rows.columns, [&](auto features) HWY_ATTR {
       for (Index i = 0; i < count; ++i) {
-        if (prefetch && i + 1 < count) prefetch_row(rows, offsets[i + 1]);
+        if (i + ahead < count) prefetch_row(rows, offsets[i + ahead]);
         const double* centroid =
             centroids + (labels != nullptr ? labels[offsets[i]] : 0) * features;
         to[i] = squared_distance(packed_row(rows, offsets[i], spare.data()), centroid, features);
@@ -149,8 +228,9 @@ double weighted_sum(const double* values, const double* weights, int count) {
 }
 
 const BlockKernels& kernels() {
-  static constexpr BlockKernels kKernels = {select,   select_marked, apply_moves, distances,
-                                            distance, move_to_mean,  weighted_sum};
+  static constexpr BlockKernels kKernels = {select,        relabel,      list_moves,
+                                            select_marked, apply_moves,  distances,
+                                            distance,      move_to_mean, weighted_sum};
   return kKernels;
 }
 

@@ -28,10 +28,30 @@ struct BlockRows {
   const double* weights;
 };
 
+/// A float for each cluster, padded so that whole vectors can be loaded.
+class Levels {
+ public:
+  void resize(Index clusters) { values_.resize((clusters + 15) / 16 * 16); }
+  Index padded_size() const { return std::ssize(values_); }
+  const float* data() const { return values_.data(); }
+  float& operator[](Index cluster) { return values_[cluster]; }
+
+ private:
+  std::vector<float> values_;
+};
+
+/// Arrays with an entry for each point are read in whole vectors, so they need kMostLanes to spare.
 struct BlockKernels {
   /// Lists the offsets at which `keys[i] > levels[labels[i]]` does not hold, and returns how many.
-  int (*select)(const float* keys, const std::int32_t* labels, const float* levels, int count,
+  int (*select)(const float* keys, const std::int32_t* labels, const Levels& levels, int count,
                 std::int32_t* offsets);
+  /// For each of the `offsets`, sets the key to `gaps + bases[nearest]` and the label to `nearest`.
+  /// Lists the labels that changed, and returns how many. Overwrites `gaps`.
+  int (*relabel)(std::span<const std::int32_t> offsets, const std::int32_t* nearest, float* gaps,
+                 const Levels& bases, float* keys, std::int32_t* labels, Move* moves);
+  /// Lists the changes of label, as they affect the clusters [begin, end). Returns how many.
+  std::size_t (*list_moves)(const std::int32_t* before, const std::int32_t* after, int count,
+                            Index begin, Index end, Move* moves);
   /// Lists the offsets whose marks have `bit` set, and returns how many.
   std::size_t (*select_marked)(const std::uint16_t* marks, int bit, int count,
                                std::int32_t* offsets);

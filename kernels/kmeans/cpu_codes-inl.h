@@ -5,96 +5,143 @@ HWY_BEFORE_NAMESPACE();
 namespace reckon::lloyd::HWY_NAMESPACE {
 namespace {
 
+// Takes lanes of a row, from some feature on, into the frame.
 template <class T>
-const T* center_for(const SearchState& state) {
-  if constexpr (std::is_same_v<T, float>) {
-    return state.float_center.data();
-  } else {
-    return state.frame->center.data();
+class Framer {
+ public:
+  explicit Framer(const SearchState& state) : scale_(static_cast<T>(state.frame->scale)) {
+    if constexpr (std::is_same_v<T, float>) {
+      center_ = state.float_center.data();
+    } else {
+      center_ = state.double_center.data();
+    }
   }
-}
+
+  template <class D>
+  HWY_INLINE auto operator()(D tag, hn::Vec<D> cells, Index feature) const {
+    return resize_lanes<float>(tag, (cells - LoadU(tag, center_ + feature)) * Set(tag, scale_));
+  }
+
+ private:
+  const T* center_;
+  T scale_;
+};
 
 template <class T>
 float center_error(const SearchState& state) {
   return std::is_same_v<T, float> ? state.float_center_error : 0;
 }
 
-// Writes (row - center) * scale, followed by a vector of zeros.
+// Writes the framed row, and zeros up to a whole vector.
 template <class T>
-HWY_INLINE void frame_row(const SearchState& state, const T* row, float* HWY_RESTRICT to) {
-  const T* center = center_for<T>(state);
-  const auto scale = static_cast<T>(state.frame->scale);
-  const Index features = state.features;
+HWY_INLINE void frame_row(const Framer<T>& framer, const T* row, Index features,
+                          float* HWY_RESTRICT to) {
   const auto convert = [&](auto tag, Index j) HWY_ATTR {
-    const auto framed = (LoadU(tag, row + j) - LoadU(tag, center + j)) * Set(tag, scale);
-    if constexpr (std::is_same_v<T, float>) {
-      StoreU(framed, tag, to + j);
-    } else {
-      const hn::Rebind<float, decltype(tag)> narrow;
-      StoreU(DemoteTo(narrow, framed), narrow, to + j);
-    }
+    StoreU(framer(tag, LoadU(tag, row + j), j), hn::Rebind<float, decltype(tag)>(), to + j);
   };
+  if (features % kFloatLanes != 0) {
+    Store(Zero(kFloats), kFloats, to + features / kFloatLanes * kFloatLanes);
+  }
   if (features >= kLanes<T>) {
     for (Index j = 0; j + kLanes<T> <= features; j += kLanes<T>) convert(Tag<T>(), j);
     if (features % kLanes<T> != 0) convert(Tag<T>(), features - kLanes<T>);
   } else {
     for (Index j = 0; j < features; ++j) convert(hn::CappedTag<T, 1>(), j);
   }
-  StoreU(Zero(kFloats), kFloats, to + features);
 }
 
-// The sum of squares of a framed row, or of what `transform` makes of it.
-template <class Transform>
-HWY_INLINE float sum_squares(const float* framed, Index features, const Transform& transform) {
+// Up to a vector's worth of framed rows. They are coded together, so that the sums over each row
+// end in the lanes of one vector.
+struct FramedRows {
+  const float* cells;
+  Index stride;
+  Index features;
+  int count;
+  float extra_error;
+};
+
+// Each lane's sum of squares of `term(j)`, over the vectors of a row.
+template <class Term>
+HWY_INLINE Vector<float> sum_squares(Index features, const Term& term) {
   auto even = Zero(kFloats);
   auto odd = Zero(kFloats);
   Index j = 0;
   for (; j + kFloatLanes < features; j += 2 * kFloatLanes) {
-    const auto first = transform(LoadU(kFloats, framed + j), j);
-    const auto second = transform(LoadU(kFloats, framed + j + kFloatLanes), j + kFloatLanes);
+    const auto first = term(j);
+    const auto second = term(j + kFloatLanes);
     even = MulAdd(first, first, even);
     odd = MulAdd(second, second, odd);
   }
   if (j < features) {
-    const auto last = transform(LoadU(kFloats, framed + j), j);
+    const auto last = term(j);
     even = MulAdd(last, last, even);
   }
-  return sum_of_lanes(even + odd);
+  return even + odd;
 }
 
-HWY_INLINE RowCode float_code(const float* framed, Index features, float extra_error) {
-  const float squared_norm =
-      sum_squares(framed, features, [](Vector<float> cells, Index) HWY_ATTR { return cells; });
-  return RowCode::of_floats(squared_norm, extra_error);
+// Fills a vector's worth of `codes`.
+HWY_NOINLINE void code_as_floats(const FramedRows& rows, ByteCode* codes) {
+  Vector<float> squares[kFloatLanes];
+  for (int r = rows.count; r < kFloatLanes; ++r) squares[r] = Zero(kFloats);
+  for (int r = 0; r < rows.count; ++r) {
+    const float* row = rows.cells + r * rows.stride;
+    squares[r] =
+        sum_squares(rows.features, [&](Index j) HWY_ATTR { return Load(kFloats, row + j); });
+  }
+  HWY_ALIGN float squared_norms[kFloatLanes];
+  Store(sum_of_each(squares), kFloats, squared_norms);
+  for (int r = 0; r < kFloatLanes; ++r) {
+    codes[r] = {RowCode::of_floats(squared_norms[r], rows.extra_error), 1};
+  }
 }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 
-// Rounds a framed row to multiples of (largest cell / 127), and writes them plus `bias` as bytes,
-// in whole vectors.
-HWY_INLINE ByteCode byte_code(const float* framed, Index features, float extra_error, int bias,
-                              std::uint8_t* HWY_RESTRICT to) {
-  auto largest = Set(kFloats, kLeastError);
-  for (Index j = 0; j < features; j += kFloatLanes) {
-    largest = Max(largest, Abs(LoadU(kFloats, framed + j)));
+// Rounds each row to multiples of its largest cell / 127, and writes them plus `bias` as bytes, in
+// whole vectors. Fills a vector's worth of `codes`.
+HWY_NOINLINE void code_as_bytes(const FramedRows rows, int bias, std::uint8_t* HWY_RESTRICT bytes,
+                                Index byte_stride, ByteCode* HWY_RESTRICT codes) {
+  Vector<float> partial[kFloatLanes];
+  Vector<std::int32_t> whole_squares[kFloatLanes];
+  for (int r = 0; r < kFloatLanes; ++r) {
+    auto largest = Set(kFloats, kLeastError);
+    for (Index j = 0; r < rows.count && j < rows.features; j += kFloatLanes) {
+      largest = Max(Abs(Load(kFloats, rows.cells + r * rows.stride + j)), largest);
+    }
+    partial[r] = largest;
+    whole_squares[r] = Zero(kInts);
   }
-  const auto step = MaxOfLanes(kFloats, largest) * Set(kFloats, 1.0F / 127);
-  const auto inverse = Set(kFloats, 1) / step;
+  HWY_ALIGN float steps[kFloatLanes];
+  HWY_ALIGN float inverses[kFloatLanes];
+  const auto step = max_of_each(partial) * Set(kFloats, 1.0F / 127);
+  Store(step, kFloats, steps);
+  Store(Set(kFloats, 1) / step, kFloats, inverses);
 
   // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits.
   const auto rounder = Set(kFloats, 0x1.8p23F + static_cast<float>(bias));
-  const hn::Rebind<std::uint8_t, Tag<float>> bytes;
-  auto whole_squares = Zero(kInts);
-  const float lost = sum_squares(framed, features, [&](Vector<float> cells, Index j) HWY_ATTR {
-    const auto shifted = MulAdd(cells, inverse, rounder);
-    StoreU(TruncateTo(bytes, BitCast(Tag<std::uint32_t>(), shifted)), bytes, to + j);
-    const auto whole = shifted - rounder;
-    whole_squares = whole_squares + ConvertTo(kInts, whole * whole);
-    return NegMulAdd(whole, step, cells);
-  });
-  const float unit = GetLane(step);
-  const float squared_norm = static_cast<float>(sum_of_lanes(whole_squares)) * unit * unit;
-  return {RowCode::of_rounded(squared_norm, lost, static_cast<float>(features), extra_error), unit};
+  const hn::Rebind<std::uint8_t, Tag<float>> narrow;
+  for (int r = 0; r < rows.count; ++r) {
+    auto squares = Zero(kInts);
+    partial[r] = sum_squares(rows.features, [&](Index j) HWY_ATTR {
+      const auto cells = Load(kFloats, rows.cells + r * rows.stride + j);
+      const auto shifted = MulAdd(cells, Set(kFloats, inverses[r]), rounder);
+      StoreU(TruncateTo(narrow, BitCast(Tag<std::uint32_t>(), shifted)), narrow,
+             bytes + r * byte_stride + j);
+      const auto whole = shifted - rounder;
+      squares = squares + BitCast(kInts, MulAdd(whole, whole, rounder)) - BitCast(kInts, rounder);
+      return NegMulAdd(whole, Set(kFloats, steps[r]), cells);
+    });
+    whole_squares[r] = squares;
+  }
+
+  HWY_ALIGN float squared_norms[kFloatLanes];
+  HWY_ALIGN float lost[kFloatLanes];
+  Store(ConvertTo(kFloats, sum_of_each(whole_squares)) * step * step, kFloats, squared_norms);
+  Store(sum_of_each(partial), kFloats, lost);
+  const auto terms = static_cast<float>(rows.features);
+  for (int r = 0; r < kFloatLanes; ++r) {
+    codes[r] = {RowCode::of_rounded(squared_norms[r], lost[r], terms, rows.extra_error), steps[r]};
+  }
 }
 
 #endif

@@ -40,21 +40,54 @@ void pack_lanes(SearchState& state) {
   }
 }
 
-// Fills tile[feature][point] up to a multiple of `step` points, repeating the last one.
-template <class T, class Cell, class Convert>
-HWY_INLINE void transpose(const MatrixView<const T>& rows, const std::int32_t* offsets, int count,
-                          int step, Cell* HWY_RESTRICT tile, const Convert& convert) {
+// `convert(tag, cells, feature)` turns a piece of a row into lanes of Cell.
+template <int Width, class T, class Cell, class Convert>
+HWY_INLINE void transpose_in_pieces(const MatrixView<const T>& rows, const std::int32_t* offsets,
+                                    int count, Cell* HWY_RESTRICT tile, const Convert& convert) {
+  const hn::CappedTag<T, Width> piece_tag;
+  const T* const data = rows.data;
   const Index row_stride = rows.row_stride;
-  const Index column_stride = rows.column_stride;
-  const int padded = static_cast<int>(round_up(count, step));
-  with_features(rows.columns, [&](auto features) HWY_ATTR {
-    for (int p = 0; p < padded; ++p) {
-      const T* row = rows.data + offsets[std::min(p, count - 1)] * row_stride;
-      for (Index j = 0; j < features; ++j) {
-        tile[j * kLaneStride + p] = convert(row[j * column_stride], j);
+  const Index features = rows.columns;
+  for (int p = 0; p < count; p += kLanes<Cell>) {
+    for (Index j = 0; j < features; j += Width) {
+      const auto piece = [&](int lane) HWY_ATTR {
+        return convert(piece_tag, LoadU(piece_tag, data + offsets[p + lane] * row_stride + j), j);
+      };
+      Vector<Cell> columns[Width];
+      transpose_pieces(Tag<Cell>(), piece, columns);
+      RECKON_UNROLL for (int c = 0; c < Width; ++c) {
+        Store(columns[c], Tag<Cell>(), tile + (j + c) * kLaneStride + p);
       }
     }
-  });
+  }
+}
+
+// Fills tile[feature][point] for whole vectors of points; surplus lanes repeat a point.
+template <class T, class Cell, class Convert>
+HWY_NOINLINE void transpose(const MatrixView<const T>& rows, const std::int32_t* offsets, int count,
+                            Cell* HWY_RESTRICT tile, const Convert& convert) {
+  // A piece may run on into the next row, so the last row goes cell by cell, as do strided rows.
+  const bool packed = rows.column_stride == 1 && rows.row_stride >= rows.columns;
+  const int whole = packed ? count - (offsets[count - 1] == rows.rows - 1 ? 1 : 0) : 0;
+  if (whole > 0) {
+    std::int32_t padded[kLaneTileRows + kMostLanes];
+    std::copy_n(offsets, whole, padded);
+    std::fill_n(padded + whole, kMostLanes, offsets[0]);
+    if (rows.columns <= 2) {
+      transpose_in_pieces<std::min(2, kDoubleLanes)>(rows, padded, count, tile, convert);
+    } else if (rows.columns <= 4) {
+      transpose_in_pieces<std::min(4, kDoubleLanes)>(rows, padded, count, tile, convert);
+    } else {
+      transpose_in_pieces<kDoubleLanes>(rows, padded, count, tile, convert);
+    }
+  }
+  const hn::CappedTag<T, 1> one;
+  for (int p = whole; p < (whole > 0 ? count : round_up(count, kLanes<Cell>)); ++p) {
+    for (Index j = 0; j < rows.columns; ++j) {
+      const T cell = rows(offsets[std::min(p, count - 1)], j);
+      tile[j * kLaneStride + p] = GetLane(convert(one, Set(one, cell), j));
+    }
+  }
 }
 
 // Squared distances in double from the points of a tile to one centroid, or the other way round.
@@ -89,33 +122,33 @@ HWY_NOINLINE NearestTwo search_all(const SearchState& state, VectorView<const T>
 }
 
 // Returns a bit for each point that the filter could not decide.
-template <class Count>
+template <int Vectors, class Count>
 HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* tile, Count features,
                                         float center_error, std::int32_t* labels, float* gaps) {
   const std::uint32_t index_mask = (1U << index_bits(state.clusters)) - 1;
   const auto keep = Set(kWords, ~index_mask);
   const auto infinite = BitCast(kWords, Set(kFloats, kFloatInfinity));
-  Vector<std::uint32_t> best[kLaneVectors];
-  Vector<std::uint32_t> second[kLaneVectors];
-  for (int v = 0; v < kLaneVectors; ++v) best[v] = second[v] = infinite;
+  Vector<std::uint32_t> best[Vectors];
+  Vector<std::uint32_t> second[Vectors];
+  RECKON_UNROLL for (int v = 0; v < Vectors; ++v) best[v] = second[v] = infinite;
 
   const float* centroid = state.lane_centroids.data();
   auto index = Zero(kWords);
   for (Index c = 0; c < state.clusters; ++c, centroid += features) {
-    Vector<float> sums[kLaneVectors];
-    for (int v = 0; v < kLaneVectors; ++v) {
+    Vector<float> sums[Vectors];
+    RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
       const auto difference = Load(kFloats, tile + v * kFloatLanes) - Set(kFloats, centroid[0]);
       sums[v] = difference * difference;
     }
     for (Index j = 1; j < features; ++j) {
       const auto cell = Set(kFloats, centroid[j]);
-      for (int v = 0; v < kLaneVectors; ++v) {
+      RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
         const auto difference = Load(kFloats, tile + j * kLaneStride + v * kFloatLanes) - cell;
         sums[v] = MulAdd(difference, difference, sums[v]);
       }
     }
     // Floats that are not negative sort like their bits, with every NaN last.
-    for (int v = 0; v < kLaneVectors; ++v) {
+    RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
       const auto packed = OrAnd(index, BitCast(kWords, sums[v]), keep);
       second[v] = Min(second[v], Max(best[v], packed));
       best[v] = Min(best[v], packed);
@@ -124,7 +157,7 @@ HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* t
   }
 
   std::uint64_t undecided = 0;
-  for (int v = 0; v < kLaneVectors; ++v) {
+  RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
     auto squared_norm = Zero(kFloats);
     for (Index j = 0; j < features; ++j) {
       const auto cell = Load(kFloats, tile + j * kLaneStride + v * kFloatLanes);
@@ -146,32 +179,18 @@ HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* t
 template <class T>
 void nearest_by_lanes(const SearchState& state, const MatrixView<const T>& rows, const Batch& batch,
                       std::int32_t* labels, float* gaps) {
-  constexpr int kStep = kLaneVectors * kFloatLanes;
   float* tile = state.scratch[batch.worker].tile.data();
-  const T* center = center_for<T>(state);
-  const auto scale = static_cast<T>(state.frame->scale);
   for (int first = 0; first < batch.count; first += kLaneTileRows) {
     const int count = std::min(kLaneTileRows, batch.count - first);
-    if constexpr (std::is_same_v<T, float>) {
-      transpose(rows, batch.offsets + first, count, kStep, tile,
-                [](T cell, Index) { return cell; });
-      for (Index j = 0; j < state.features; ++j) {
-        float* cells = tile + j * kLaneStride;
-        for (int p = 0; p < round_up(count, kStep); p += kFloatLanes) {
-          Store((Load(kFloats, cells + p) - Set(kFloats, center[j])) * Set(kFloats, scale), kFloats,
-                cells + p);
-        }
-      }
-    } else {
-      transpose(rows, batch.offsets + first, count, kStep, tile,
-                [&](T cell, Index j) { return static_cast<float>((cell - center[j]) * scale); });
-    }
-
-    for (int p = first; p < first + count; p += kStep) {
+    transpose(rows, batch.offsets + first, count, tile, Framer<T>(state));
+    for (int p = first; p < first + count;) {
+      const bool full = first + count - p > (kLaneVectors - 1) * kFloatLanes;
       std::uint64_t undecided = 0;
       with_features(state.features, [&](auto features) HWY_ATTR {
-        undecided = filter_lanes(state, tile + (p - first), features, center_error<T>(state),
-                                 labels + p, gaps + p);
+        using Count = decltype(features);
+        const auto filter = full ? filter_lanes<kLaneVectors, Count> : filter_lanes<1, Count>;
+        undecided = filter(state, tile + (p - first), features, center_error<T>(state), labels + p,
+                           gaps + p);
       });
       for (; undecided != 0; undecided &= undecided - 1) {
         const int point = p + std::countr_zero(undecided);
@@ -180,6 +199,7 @@ void nearest_by_lanes(const SearchState& state, const MatrixView<const T>& rows,
         labels[point] = nearest.label;
         gaps[point] = nearest.gap(state.frame->scale, kFloatInfinity);
       }
+      p += (full ? kLaneVectors : 1) * kFloatLanes;
     }
   }
 }
@@ -197,7 +217,9 @@ void find_nearer_by_lanes(const SearchState& state, const MatrixView<const T>& r
     const int count = std::min(kLaneTileRows, batch.count - first);
     const int padded = static_cast<int>(round_up(count, kDoubleLanes));
     const std::int32_t* offsets = batch.offsets + first;
-    transpose(rows, offsets, count, kDoubleLanes, tile, [](T cell, Index) { return cell; });
+    transpose(rows, offsets, count, tile, [](auto tag, auto cells, Index) HWY_ATTR {
+      return resize_lanes<double>(tag, cells);
+    });
     for (int p = 0; p < count; ++p) closest[p] = query.closest[offsets[p]];
     for (int p = 0; p < count; ++p) weights[p] = query.weights ? query.weights[offsets[p]] : 1;
     for (int p = count; p < padded; ++p) closest[p] = weights[p] = 0;

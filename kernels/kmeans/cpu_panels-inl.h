@@ -12,15 +12,15 @@ namespace {
 constexpr int kRegisterRows = 6;
 constexpr int kPanelVectors = kFloatLanes == 16 ? 4 : 2;
 constexpr int kPanelWidth = kPanelVectors * kFloatLanes;
-constexpr int kTileLanes = kPanelTileRows + kFloatLanes;
+static_assert(kPanelTileRows % kFloatLanes == 0 && kPanelTileRows % kRegisterRows == 0);
 
-// Points in their filter format. Slots past the count repeat the last point.
+// Points in their filter format. Slots past the count repeat a point.
 struct Tile {
   const std::uint32_t* words[kPanelTileRows];
-  HWY_ALIGN float squared_norms[kTileLanes] = {};
-  HWY_ALIGN float errors[kTileLanes] = {};
-  HWY_ALIGN float factors[kTileLanes] = {};  // -2 times the step.
-  Vector<float> least[kPanelTileRows];       // Each lane's lowest score.
+  HWY_ALIGN float squared_norms[kPanelTileRows] = {};
+  HWY_ALIGN float errors[kPanelTileRows] = {};
+  HWY_ALIGN float factors[kPanelTileRows] = {};  // -2 times the step.
+  Vector<float> least[kPanelTileRows];           // Each lane's lowest score.
 };
 
 struct FloatDot {
@@ -43,15 +43,10 @@ struct FloatDot {
   static HWY_INLINE Sum add(Sum sum, Sum point, Sum centroids) {
     return MulAdd(point, centroids, sum);
   }
-  static HWY_INLINE Vector<float> finish(Sum sum, const Panels& /*panels*/, Index /*centroid*/) {
-    return sum;
-  }
-
-  template <class T>
-  static HWY_INLINE ByteCode encode(const SearchState& state, const T* row, float* /*spare*/,
-                                    int /*bias*/, void* to) {
-    frame_row(state, row, static_cast<float*>(to));
-    return {float_code(static_cast<float*>(to), state.features, center_error<T>(state)), 1};
+  static HWY_INLINE Vector<float> finish(Sum sum, const float* /*steps*/) { return sum; }
+  static void code(const FramedRows& rows, int /*bias*/, std::uint8_t* /*bytes*/,
+                   Index /*byte_stride*/, ByteCode* codes) {
+    code_as_floats(rows, codes);
   }
 };
 
@@ -80,17 +75,10 @@ struct ByteDot {
 #endif
     return sum;
   }
-  static HWY_INLINE Vector<float> finish(Sum sum, const Panels& panels, Index centroid) {
-    return ConvertTo(kFloats, sum) * Load(kFloats, panels.steps.data() + centroid);
+  static HWY_INLINE Vector<float> finish(Sum sum, const float* steps) {
+    return ConvertTo(kFloats, sum) * Load(kFloats, steps);
   }
-
-  template <class T>
-  static HWY_INLINE ByteCode encode(const SearchState& state, const T* row, float* spare, int bias,
-                                    void* to) {
-    frame_row(state, row, spare);
-    return byte_code(spare, state.features, center_error<T>(state), bias,
-                     static_cast<std::uint8_t*>(to));
-  }
+  static constexpr auto code = code_as_bytes;
 };
 #else
 using ByteDot = FloatDot;  // Never chosen without VNNI.
@@ -100,22 +88,40 @@ constexpr int kPointBias = 128;  // VNNI takes one operand without a sign.
 
 Index padded_clusters(const SearchState& state) { return round_up(state.clusters, kFloatLanes); }
 
-// Packs the centroids [begin, end), which may run into the padding.
+// Writes `row_of(0)` to `row_of(count - 1)`, a vector's worth at most, in the format of Dot.
+template <class Dot, class T, class RowOf>
+HWY_INLINE void encode(const SearchState& state, int worker, const RowOf& row_of, int count,
+                       int bias, std::uint8_t* to, Index byte_stride, ByteCode* codes) {
+  constexpr bool kInPlace = std::is_same_v<Dot, FloatDot>;
+  const Index features = state.features;
+  float* framed = kInPlace ? reinterpret_cast<float*>(to) : state.scratch[worker].framed.data();
+  const Index stride = tile_stride_for(features);
+  const Framer<T> framer(state);
+  for (int r = 0; r < count; ++r) frame_row(framer, row_of(r), features, framed + r * stride);
+  Dot::code({framed, stride, features, count, center_error<T>(state)}, bias, to, byte_stride,
+            codes);
+}
+
+// Packs the centroids [begin, end), which are whole vectors and may run into the padding.
 template <class Dot>
 void pack_panels(const SearchState& state, Index begin, Index end, int worker) {
   const Panels& panels = Dot::panels(state);
-  const WorkerScratch& scratch = state.scratch[worker];
   const FilterLimits limits = Dot::limits(state.features);
   const Index words = Dot::words(state.features);
   const Index padded = padded_clusters(state);
-  auto* encoded = reinterpret_cast<std::uint8_t*>(scratch.tile.data());
+  const Index byte_stride = 4 * tile_stride_for(words);
+  auto* group = reinterpret_cast<std::uint8_t*>(state.scratch[worker].tile.data());
+  ByteCode codes[kFloatLanes];
   for (Index c = begin; c < std::min(end, padded); ++c) {
-    ByteCode code = {{kFloatInfinity, 0}, 0};
-    if (c < state.clusters && state.is_copy[c] == 0) {
-      code =
-          Dot::encode(state, state.centroids + c * state.features, scratch.row.data(), 0, encoded);
+    if (c % kFloatLanes == 0) {
+      encode<Dot, double>(
+          state, worker, [&](int r) { return state.centroids + (c + r) * state.features; },
+          static_cast<int>(std::min<Index>(kFloatLanes, state.clusters - c)), 0, group, byte_stride,
+          codes);
     }
-    if (!limits.admits(code)) {
+    std::uint8_t* encoded = group + c % kFloatLanes * byte_stride;
+    ByteCode code = codes[c % kFloatLanes];
+    if (c >= state.clusters || state.is_copy[c] != 0 || !limits.admits(code)) {
       code = {{kFloatInfinity, 0}, 0};
       std::fill_n(encoded, 4 * words, 0);
     }
@@ -136,7 +142,7 @@ void pack_panels(const SearchState& state, Index begin, Index end, int worker) {
 // score = |c|^2 - 2 x.c, for kRegisterRows points from `row` and the panel that starts at `first`.
 template <class Dot, int Vectors>
 HWY_NOINLINE void score_panel(const Panels& panels, Index first, Index words, Tile& tile, int row,
-                              float* HWY_RESTRICT scores, Index score_stride) {
+                              float* HWY_RESTRICT scores, Index score_stride, Index padded) {
   typename Dot::Sum sums[kRegisterRows][Vectors];
   const std::uint32_t* points[kRegisterRows];
   RECKON_UNROLL for (int r = 0; r < kRegisterRows; ++r) {
@@ -160,17 +166,22 @@ HWY_NOINLINE void score_panel(const Panels& panels, Index first, Index words, Ti
     panel += Vectors * kFloatLanes;
   } while (++w < words);
 
+  // Locals, since a vector store may alias anything.
+  const float* squared_norms = panels.squared_norms.data() + first;
+  const float* steps = panels.steps.data() + first;
+  float* minima = scores + padded + first / kPanelVectors;
   RECKON_UNROLL for (int r = 0; r < kRegisterRows; ++r) {
     const auto factor = Set(kFloats, tile.factors[row + r]);
-    auto least = tile.least[row + r];
+    const Index at = (row + r) * score_stride;
+    Vector<float> least;
     RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
-      const Index centroid = first + v * kFloatLanes;
-      const auto score = MulAdd(Dot::finish(sums[r][v], panels, centroid), factor,
-                                Load(kFloats, panels.squared_norms.data() + centroid));
-      Store(score, kFloats, scores + (row + r) * score_stride + centroid);
-      least = Min(least, score);
+      const auto score = MulAdd(Dot::finish(sums[r][v], steps + v * kFloatLanes), factor,
+                                Load(kFloats, squared_norms + v * kFloatLanes));
+      Store(score, kFloats, scores + at + first + v * kFloatLanes);
+      least = v == 0 ? score : Min(least, score);
     }
-    tile.least[row + r] = least;
+    Store(least, kFloats, minima + at);
+    tile.least[row + r] = Min(tile.least[row + r], least);
   }
 }
 
@@ -182,21 +193,34 @@ HWY_INLINE auto panel_scorer(Index width) {
   return &score_panel<Dot, Vectors>;
 }
 
+// `offsets` holds `count` rows, of which this codes the first vector's worth.
+template <class Dot, class T>
+HWY_INLINE void encode_points(const SearchState& state, int worker, const MatrixView<const T>& rows,
+                              const std::int32_t* offsets, int count, std::uint8_t* to,
+                              Index byte_stride, ByteCode* codes) {
+  const int ahead = rows.columns >= 256 ? 2 : kFloatLanes;
+  double* spare = state.scratch[worker].gathered.data();
+  const auto row_of = [&](int r) HWY_ATTR {
+    if (r + ahead < count) prefetch_row(rows, offsets[r + ahead]);
+    return packed_row(rows, offsets[r], spare);
+  };
+  encode<Dot, T>(state, worker, row_of, std::min(count, kFloatLanes), kPointBias, to, byte_stride,
+                 codes);
+}
+
 template <class T>
 void store_codes(const SearchState& state, const MatrixView<const T>& rows, const Batch& batch) {
-  const WorkerScratch& scratch = state.scratch[batch.worker];
   const Index stride = CpuSearch::code_stride(state.features);
-  for (Index i = 0; i < batch.block_rows; ++i) {
-    // Whole vectors spill into the next row, which is another thread's after the last.
-    std::uint8_t* to = batch.stored->bytes.data() + (batch.first + i) * stride;
-    void* target = i + 1 < batch.block_rows ? static_cast<void*>(to) : scratch.tile.data();
-    if (i + 2 < batch.block_rows) prefetch_row(rows, i + 2);
-    batch.stored->codes[batch.first + i] =
-        ByteDot::encode(state, packed_row(rows, i, scratch.gathered.data()), scratch.row.data(),
-                        kPointBias, target);
-    if (target != to) std::memcpy(to, target, stride);
+  StoredCodes& stored = *batch.stored;
+  ByteCode codes[kFloatLanes];
+  for (int i = 0; i < batch.block_rows; i += kFloatLanes) {
+    const int left = batch.block_rows - i;
+    encode_points<ByteDot>(state, batch.worker, rows, all_offsets() + i, left,
+                           &stored.bytes[StoredCodes::offset(batch.block, batch.first + i, stride)],
+                           stride, codes);
+    std::copy_n(codes, std::min(left, kFloatLanes), &stored.codes[batch.first + i]);
   }
-  batch.stored->block_is_coded[batch.block] = 1;
+  stored.block_is_coded[batch.block] = 1;
 }
 
 // Calls `visit(tile, first, count, scores, score_stride)` for each scored tile of the batch.
@@ -207,37 +231,35 @@ HWY_INLINE void for_each_scored_tile(const SearchState& state, const MatrixView<
   const Index words = Dot::words(state.features);
   const Index padded = padded_clusters(state);
   const Index score_stride = score_stride_for(state.clusters);
+  const Index byte_stride = 4 * tile_stride_for(words);
   const StoredCodes* stored = std::is_same_v<Dot, FloatDot> ? nullptr : batch.stored;
   if (stored != nullptr && stored->block_is_coded[batch.block] == 0)
     store_codes(state, rows, batch);
   const auto stored_bytes = [&](int point) {
-    return stored->bytes.data() + (batch.first + batch.offsets[point]) * 4 * words;
+    return &stored->bytes[StoredCodes::offset(batch.block, batch.first + batch.offsets[point],
+                                              4 * words)];
   };
 
   Tile tile;
   for (int first = 0; first < batch.count; first += kPanelTileRows) {
     const int count = std::min(kPanelTileRows, batch.count - first);
+    ByteCode codes[kPanelTileRows];
     for (int r = 0; r < count; ++r) {
-      const Index offset = batch.offsets[first + r];
-      ByteCode code;
+      std::uint8_t* bytes = reinterpret_cast<std::uint8_t*>(scratch.tile.data()) + r * byte_stride;
       if (stored != nullptr) {
-        tile.words[r] = reinterpret_cast<const std::uint32_t*>(stored_bytes(first + r));
-        code = stored->codes[batch.first + offset];
-      } else {
-        if (first + r + 2 < batch.count) prefetch_row(rows, batch.offsets[first + r + 2]);
-        float* to = scratch.tile.data() + r * tile_stride_for(words);
-        tile.words[r] = reinterpret_cast<const std::uint32_t*>(to);
-        code = Dot::encode(state, packed_row(rows, offset, scratch.gathered.data()),
-                           scratch.row.data(), kPointBias, to);
+        bytes = stored_bytes(first + r);
+        codes[r] = stored->codes[batch.first + batch.offsets[first + r]];
+      } else if (r % kFloatLanes == 0) {
+        encode_points<Dot>(state, batch.worker, rows, batch.offsets + first + r,
+                           batch.count - first - r, bytes, byte_stride, codes + r);
       }
-      tile.squared_norms[r] = code.squared_norm;
-      tile.errors[r] = code.error;
-      tile.factors[r] = -2 * code.step;
+      tile.words[r] = reinterpret_cast<const std::uint32_t*>(bytes);
+      tile.squared_norms[r] = codes[r].squared_norm;
+      tile.errors[r] = codes[r].error;
+      tile.factors[r] = -2 * codes[r].step;
     }
-    for (int r = 0; r < round_up(count, kRegisterRows); ++r) {
-      tile.words[r] = tile.words[std::min(r, count - 1)];
-      tile.least[r] = Set(kFloats, kFloatInfinity);
-    }
+    for (int r = count; r < round_up(count, kRegisterRows); ++r) tile.words[r] = tile.words[0];
+    for (auto& least : tile.least) least = Set(kFloats, kFloatInfinity);
     for (Index panel = 0; panel < padded; panel += kPanelWidth) {
       const auto score = panel_scorer<Dot>(padded - panel);
       for (int r = 0; r < count; r += kRegisterRows) {
@@ -247,7 +269,8 @@ HWY_INLINE void for_each_scored_tile(const SearchState& state, const MatrixView<
             prefetch_bytes(stored_bytes(p), 4 * words);
           }
         }
-        score(Dot::panels(state), panel, words, tile, r, scratch.scores.data(), score_stride);
+        score(Dot::panels(state), panel, words, tile, r, scratch.scores.data(), score_stride,
+              padded);
       }
     }
     visit(tile, first, count, scratch.scores.data(), score_stride);
@@ -265,43 +288,46 @@ HWY_INLINE void for_each_filter(const Panels& panels, const Tile& tile, int coun
   }
 }
 
-struct Candidates {
-  int count = 0;
-  float least_other = 0;  // The lowest score that was ruled out.
-};
-
-// Lists the centroids with a score of at most `limit`, over the scores that it has already read.
-HWY_INLINE Candidates list_candidates(float* scores, Index padded, float limit) {
+// Appends the centroids with a score of at most `limit` to `list`, in rising order. Leaves each
+// lane's lowest score among the others in `others`.
+HWY_INLINE std::int32_t* list_candidates(const float* scores, Index padded, float limit,
+                                         std::int32_t* list, Vector<float>& others) {
   const auto bound = Set(kFloats, limit);
   const auto infinite = Set(kFloats, kFloatInfinity);
-  auto others = infinite;
-  int count = 0;
-  const auto test = [&](Index c) HWY_ATTR {
-    const auto score = Load(kFloats, scores + c);
+  auto least = infinite;
+  const auto test = [&](const float* at) HWY_ATTR {
+    const auto score = Load(kFloats, at);
     const auto ruled_out = score > bound;
-    others = IfThenElse(ruled_out, Min(others, score), others);
+    least = Min(least, IfThenElse(ruled_out, score, infinite));
     return mask_bits(kFloats, Not(ruled_out));
   };
-  const auto list = [&](Index c, std::uint64_t bits) {
-    for (; bits != 0; bits &= bits - 1) {
-      const auto centroid = static_cast<std::int32_t>(c + std::countr_zero(bits));
-      std::memcpy(scores + count++, &centroid, sizeof centroid);
-    }
-  };
-  Index c = 0;
-  for (; c + 64 <= padded; c += 64) {
+  const auto open = [&](Index first) HWY_ATTR {
     std::uint64_t bits = 0;
-    RECKON_UNROLL for (int v = 0; v < 64; v += kFloatLanes) bits |= test(c + v) << v;
-    list(c, bits);
-  }
-  std::uint64_t bits = 0;
-  for (int v = 0; c + v < padded; v += kFloatLanes) bits |= test(c + v) << v;
-  list(c, bits);
-  return {count, min_of_lanes(others)};
-}
+    RECKON_UNROLL for (int v = 0; v < kPanelWidth; v += kFloatLanes) {
+      if (first + v < padded) bits |= test(scores + first + v) << v;
+    }
+    // A panel seldom holds more than one, and the first then costs no branch.
+    do {
+      *list = static_cast<std::int32_t>(first + std::countr_zero(bits));
+      list += bits != 0 ? 1 : 0;
+      bits &= bits - 1;
+    } while (bits != 0);
+  };
 
-HWY_INLINE std::int32_t listed(const float* scores, int i) {
-  return std::bit_cast<std::int32_t>(scores[i]);
+  const Index panels = divide_up(padded, kPanelWidth);
+  if (panels <= 2) {
+    for (Index panel = 0; panel < panels; ++panel) open(panel * kPanelWidth);
+  } else {
+    for (Index first = 0; first < panels; first += 64) {
+      std::uint64_t hits = 0;
+      for (Index panel = std::min(first + 64, panels) - 1; panel >= first; --panel) {
+        hits = 2 * hits + (test(scores + padded + panel * kFloatLanes) != 0 ? 1 : 0);
+      }
+      for (; hits != 0; hits &= hits - 1) open((first + std::countr_zero(hits)) * kPanelWidth);
+    }
+  }
+  others = least;
+  return list;
 }
 
 // Returns the number of exact distances that it took.
@@ -309,68 +335,76 @@ template <class Dot, class T>
 Index nearest_by_panels(const SearchState& state, const MatrixView<const T>& rows,
                         const Batch& batch, std::int32_t* labels, float* gaps) {
   const Panels& panels = Dot::panels(state);
+  const Index features = state.features;
+  const Index padded = padded_clusters(state);
   double* spare = state.scratch[batch.worker].gathered.data();
+  std::int32_t* const candidates = state.scratch[batch.worker].candidates.data();
   Index rechecks = 0;
-  HWY_ALIGN float best[kTileLanes] = {};
-  HWY_ALIGN float limits[kTileLanes];  // -infinity for a point that is out of range.
-  HWY_ALIGN float others[kTileLanes] = {};
-  int counts[kPanelTileRows];
-  int undecided[kPanelTileRows];
+  HWY_ALIGN float near[kPanelTileRows];
+  HWY_ALIGN float far[kPanelTileRows];
+  HWY_ALIGN float limits[kPanelTileRows];  // -infinity for a point that is out of range.
+  struct {
+    int row;
+    int end;  // Of its candidates, which follow those of the point before.
+  } undecided[kPanelTileRows];
 
-  for_each_scored_tile<Dot>(
-      state, rows, batch,
-      [&](const Tile& tile, int first, int count, float* scores, Index stride) HWY_ATTR {
-        for (int r = 0; r < count; ++r)
-          best[r] = min_of_lanes(tile.least[r]) + tile.squared_norms[r];
-        for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
-          const auto near = filter.at_most(Load(kFloats, best + p));
-          const auto limit =
-              filter.limit_to_beat(Load(kFloats, best + p)) - Load(kFloats, tile.squared_norms + p);
-          Store(IfThenElse(filter.in_range(near), limit, Set(kFloats, -kFloatInfinity)), kFloats,
-                limits + p);
-          Store(near, kFloats, best + p);
-        });
+  const auto decide = [&](Tile& tile, int first, int count, const float* scores,
+                          Index stride) HWY_ATTR {
+    for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
+      const auto squared_norm = Load(kFloats, tile.squared_norms + p);
+      const auto best = min_of_each(tile.least + p) + squared_norm;
+      const auto distance = filter.at_most(best);
+      Store(IfThenElse(filter.in_range(distance), filter.limit_to_beat(best) - squared_norm,
+                       Set(kFloats, -kFloatInfinity)),
+            kFloats, limits + p);
+      Store(distance, kFloats, near + p);
+    });
 
-        int undecided_count = 0;
-        for (int r = 0; r < count; ++r) {
-          const Candidates found =
-              list_candidates(scores + r * stride, padded_clusters(state), limits[r]);
-          counts[r] = limits[r] == -kFloatInfinity ? 0 : found.count;
-          others[r] = found.least_other + tile.squared_norms[r];
-          labels[first + r] = listed(scores + r * stride, 0);
-          undecided[undecided_count] = r;
-          undecided_count += counts[r] != 1 ? 1 : 0;
-        }
-        constexpr int kAhead = 2;
-        for (int i = 0; i < std::min(kAhead, undecided_count); ++i) {
-          prefetch_row(rows, batch.offsets[first + undecided[i]]);
-        }
-        for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
-          const auto far = filter.at_least(Load(kFloats, others + p));
-          Store(far, kFloats, others + p);
-          StoreU(far - Load(kFloats, best + p), kFloats, gaps + first + p);
-        });
+    int undecided_count = 0;
+    std::int32_t* list = candidates;
+    for (int r = 0; r < count; ++r) {
+      std::int32_t* end = list;
+      if (limits[r] != -kFloatInfinity) {
+        end = list_candidates(scores + r * stride, padded, limits[r], list, tile.least[r]);
+        labels[first + r] = *list;
+      }
+      const bool decided = end == list + 1;
+      list = decided ? list : end;
+      undecided[undecided_count] = {r, static_cast<int>(list - candidates)};
+      undecided_count += decided ? 0 : 1;
+    }
+    rechecks += list - candidates;
 
-        for (int i = 0; i < undecided_count; ++i) {
-          if (i + kAhead < undecided_count) {
-            prefetch_row(rows, batch.offsets[first + undecided[i + kAhead]]);
-          }
-          const int r = undecided[i];
-          const T* row = packed_row(rows, batch.offsets[first + r], spare);
-          const bool filtered = counts[r] > 0;
-          if (!filtered) require_usable(row, state.features);
-          const Index candidates = filtered ? counts[r] : state.clusters;
-          NearestTwo nearest;
-          for (int n = 0; n < candidates; ++n) {
-            const Index c = filtered ? listed(scores + r * stride, n) : n;
-            nearest.offer(
-                squared_distance(row, state.centroids + c * state.features, state.features), c);
-          }
-          labels[first + r] = nearest.label;
-          gaps[first + r] = nearest.gap(state.frame->scale, filtered ? others[r] : kFloatInfinity);
-          rechecks += counts[r];
-        }
-      });
+    const int ahead = features >= 256 ? 2 : 8;
+    const auto prefetch = [&](int i) HWY_ATTR {
+      if (i < undecided_count) prefetch_row(rows, batch.offsets[first + undecided[i].row]);
+    };
+    for (int i = 0; i < ahead; ++i) prefetch(i);
+    for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
+      const auto others =
+          filter.at_least(min_of_each(tile.least + p) + Load(kFloats, tile.squared_norms + p));
+      Store(others, kFloats, far + p);
+      StoreU(others - Load(kFloats, near + p), kFloats, gaps + first + p);
+    });
+
+    for (int i = 0, begin = 0; i < undecided_count; begin = undecided[i++].end) {
+      prefetch(i + ahead);
+      const auto [r, end] = undecided[i];
+      const T* row = packed_row(rows, batch.offsets[first + r], spare);
+      NearestTwo nearest;
+      const auto offer = [&](Index c) HWY_ATTR {
+        nearest.offer(squared_distance(row, state.centroids + c * features, features), c);
+      };
+      for (int n = begin; n < end; ++n) offer(candidates[n]);
+      if (begin == end) {
+        require_usable(row, features);
+        for (Index c = 0; c < state.clusters; ++c) offer(c);
+      }
+      labels[first + r] = nearest.label;
+      gaps[first + r] = nearest.gap(state.frame->scale, begin == end ? kFloatInfinity : far[r]);
+    }
+  };
+  for_each_scored_tile<Dot>(state, rows, batch, decide);
   return rechecks;
 }
 
@@ -383,7 +417,7 @@ Index find_nearer_by_panels(const SearchState& state, const MatrixView<const T>&
   const std::uint64_t trials = (std::uint64_t{1} << state.clusters) - 1;
   const double squared_scale = state.frame->scale * state.frame->scale;
   Index wasted = 0;
-  HWY_ALIGN float limits[kTileLanes] = {};
+  HWY_ALIGN float limits[kPanelTileRows] = {};
   struct {
     std::int32_t offset;
     std::uint32_t trials;

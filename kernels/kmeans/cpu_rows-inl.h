@@ -96,9 +96,9 @@ struct NearestTwo {
   std::int32_t label = 0;
 
   HWY_INLINE void offer(double distance, Index centroid) {
-    second = std::min(second, std::max(best, distance));
-    label = distance < best ? static_cast<std::int32_t>(centroid) : label;
-    best = std::min(best, distance);
+    second = scalar::Min(scalar::Max(distance, best), second);
+    label += (static_cast<std::int32_t>(centroid) - label) & -static_cast<int>(distance < best);
+    best = scalar::Min(distance, best);
   }
 
   /// A lower bound on the runner-up's distance less the best one's, in the frame's units.

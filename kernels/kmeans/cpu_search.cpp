@@ -7,6 +7,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "kernels/kmeans/cpu_block_kernels.hpp"
 #include "reckon/core/parallel.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -120,7 +121,9 @@ int block_rows_for(RowsView rows) {
 CpuSearch::CpuSearch(const Frame& frame) {
   state_.frame = &frame;
   state_.features = std::ssize(frame.center);
-  state_.float_center.assign(frame.center.begin(), frame.center.end());
+  state_.double_center.resize(state_.features + kMostLanes);
+  std::copy(frame.center.begin(), frame.center.end(), state_.double_center.begin());
+  state_.float_center.assign(state_.double_center.begin(), state_.double_center.end());
   double lost = 0;
   for (const double cell : frame.center) lost += std::pow(cell - static_cast<float>(cell), 2);
   state_.float_center_error =
@@ -196,10 +199,11 @@ void CpuSearch::adapt(const Context& context) {
 void CpuSearch::equip(int worker) {
   WorkerScratch& scratch = state_.scratch[worker];
   const Index features = state_.features;
-  if (method_ == Method::lanes) return grow(scratch.tile, 2 * features * kLaneStride);
+  if (method_ == Method::lanes) return grow(scratch.tile, 2 * round_up(features, 8) * kLaneStride);
   grow(scratch.tile, kPanelTileRows * tile_stride_for(features));
   grow(scratch.scores, kPanelTileRows * score_stride_for(state_.clusters));
-  grow(scratch.row, tile_stride_for(features));
+  grow(scratch.framed, kMostLanes * tile_stride_for(features));
+  grow(scratch.candidates, kPanelTileRows * round_up(state_.clusters, kMostLanes) + 1);
   grow(scratch.gathered, features);
 }
 

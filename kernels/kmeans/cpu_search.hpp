@@ -24,8 +24,9 @@ inline constexpr int kPanelTileRows = 48;
 // Scratch rows end in a spare vector, which also keeps them off each other's cache sets.
 inline constexpr int kLaneStride = kLaneTileRows + kMostLanes;
 constexpr Index tile_stride_for(Index words) { return round_up(words, kMostLanes) + kMostLanes; }
+/// A point's scores are followed by their minima: a vector for each panel, of two or more.
 constexpr Index score_stride_for(Index clusters) {
-  return round_up(clusters, kMostLanes) | kMostLanes;
+  return (round_up(clusters, 2 * kMostLanes) * 3 / 2) | kMostLanes;
 }
 
 /// Rows for a block that stays in the level-2 cache.
@@ -41,6 +42,11 @@ struct StoredCodes {
   Buffer<std::uint8_t> bytes;
   Buffer<ByteCode> codes;
   std::vector<char> block_is_coded;
+
+  /// Codes are written in whole vectors, so each block ends in some spare bytes.
+  static Index offset(Index block, Index row, Index stride) {
+    return row * stride + block * kMostLanes;
+  }
 };
 
 /// Some rows of one block.
@@ -86,13 +92,16 @@ struct Panels {
 struct WorkerScratch {
   Buffer<float> tile;
   Buffer<float> scores;
-  Buffer<float> row;
+  Buffer<float> framed;  // A vector's worth of rows.
+  Buffer<std::int32_t> candidates;
   Buffer<double> gathered;  // A row whose cells are strided.
 };
 
 /// What the vector code works on.
 struct SearchState {
   const Frame* frame = nullptr;
+  // Both are followed by a vector of zeros.
+  std::vector<double> double_center;
   std::vector<float> float_center;
   float float_center_error = 0;  // In the frame's units.
   Index features = 0;

@@ -23,7 +23,7 @@ void ClusterSums::reset(const Context& context, Index clusters) {
   by_owner_ = blocks_.count() > 1 && affordable < std::min(kLeastParts, blocks_.count());
   if (by_owner_) {
     blocks_per_part_ = 1;
-    applied_labels_.ensure(context, Memory::host, blocks_.points());
+    applied_labels_.ensure(context, Memory::host, blocks_.points() + kMostLanes);
     std::fill_n(applied_labels_.data(), blocks_.points(), kNoCluster);
     return;
   }
@@ -56,23 +56,17 @@ void ClusterSums::merge_parts(const Context& context) {
 }
 
 void ClusterSums::apply_by_owner(const Context& context, const std::int32_t* labels) {
+  const BlockKernels& kernels = block_kernels(context.simd());
   parallel_for(context, clusters_, divide_up(clusters_, context.threads()),
                [&](const Chunk& owned) {
-                 const auto if_owned = [&](std::int32_t cluster) {
-                   return cluster >= owned.begin && cluster < owned.end ? cluster : kNoCluster;
-                 };
                  BlockArray<Move> moves;
                  for (Index block = 0; block < blocks_.count(); ++block) {
-                   const std::int32_t* before = applied_labels_.data() + blocks_.first(block);
-                   const std::int32_t* after = labels + blocks_.first(block);
-                   std::size_t count = 0;
-                   for (int i = 0, size = blocks_.size(block); i < size; ++i) {
-                     moves[count] = {i, if_owned(before[i]), if_owned(after[i])};
-                     count += moves[count].from != moves[count].to ? 1 : 0;
-                   }
-                   block_kernels(context.simd())
-                       .apply_moves({blocks_.rows(block), blocks_.weights(block)}, {moves, count},
-                                    totals_.data());
+                   const Index first = blocks_.first(block);
+                   const std::size_t count =
+                       kernels.list_moves(applied_labels_.data() + first, labels + first,
+                                          blocks_.size(block), owned.begin, owned.end, moves);
+                   kernels.apply_moves({blocks_.rows(block), blocks_.weights(block)},
+                                       {moves, count}, totals_.data());
                  }
                });
   std::copy_n(labels, blocks_.points(), applied_labels_.data());

@@ -51,6 +51,66 @@ HWY_INLINE auto max_of_lanes(V vector) {
   return hn::GetLane(hn::MaxOfLanes(hn::DFromV<V>(), vector));
 }
 
+/// Lane i of the result combines all the lanes of `vector_of(i)`, for each i below `Count`, which
+/// is the number of lanes. Three operations a vector, where reducing each alone takes eight.
+template <int Count, class VectorOf, class Combine>
+HWY_INLINE auto reduce_each(const VectorOf& vector_of, const Combine& combine, int first = 0) {
+  if constexpr (Count == 1) {
+    return vector_of(first);
+  } else {
+    const auto low = reduce_each<Count / 2>(vector_of, combine, first);
+    const auto high = reduce_each<Count / 2>(vector_of, combine, first + Count / 2);
+    const hn::DFromV<std::remove_const_t<decltype(low)>> tag;
+    return combine(ConcatEven(tag, high, low), ConcatOdd(tag, high, low));
+  }
+}
+
+template <class V>
+HWY_INLINE V sum_of_each(const V* vectors) {
+  return reduce_each<MaxLanes(hn::DFromV<V>())>([&](int i) HWY_ATTR { return vectors[i]; },
+                                                [](V a, V b) HWY_ATTR { return a + b; });
+}
+template <class V>
+HWY_INLINE V min_of_each(const V* vectors) {
+  return reduce_each<MaxLanes(hn::DFromV<V>())>([&](int i) HWY_ATTR { return vectors[i]; },
+                                                [](V a, V b) HWY_ATTR { return Min(a, b); });
+}
+template <class V>
+HWY_INLINE V max_of_each(const V* vectors) {
+  return reduce_each<MaxLanes(hn::DFromV<V>())>([&](int i) HWY_ATTR { return vectors[i]; },
+                                                [](V a, V b) HWY_ATTR { return Max(a, b); });
+}
+
+/// A vector of the `Width`-lane pieces `piece(first)`, `piece(first + 1)`, ...
+template <int Width, class D, class Piece>
+HWY_INLINE hn::Vec<D> join_pieces(D tag, const Piece& piece, int first) {
+  if constexpr (MaxLanes(D()) == Width) {
+    return piece(first);
+  } else {
+    const hn::Half<D> half;
+    return Combine(tag, join_pieces<Width>(half, piece, first + MaxLanes(half) / Width),
+                   join_pieces<Width>(half, piece, first));
+  }
+}
+
+/// Transposes one piece of `Width` lanes for each lane: lane i of columns[j] is lane j of piece(i).
+template <int Width, class D, class Piece>
+HWY_INLINE void transpose_pieces(D tag, const Piece& piece, hn::Vec<D> (&columns)[Width]) {
+  RECKON_UNROLL for (int v = 0; v < Width; ++v) {
+    columns[v] = join_pieces<Width>(tag, piece, v * (MaxLanes(tag) / Width));
+  }
+  if constexpr (Width > 1) {
+    RECKON_UNROLL for (int round = 1; round < Width; round *= 2) {
+      hn::Vec<D> next[Width];
+      RECKON_UNROLL for (int v = 0; v < Width / 2; ++v) {
+        next[v] = ConcatEven(tag, columns[2 * v + 1], columns[2 * v]);
+        next[v + Width / 2] = ConcatOdd(tag, columns[2 * v + 1], columns[2 * v]);
+      }
+      RECKON_UNROLL for (int v = 0; v < Width; ++v) columns[v] = next[v];
+    }
+  }
+}
+
 /// Bit i is lane i of the mask.
 template <class D>
 HWY_INLINE std::uint64_t mask_bits(D tag, hn::Mask<D> mask) {
@@ -59,14 +119,23 @@ HWY_INLINE std::uint64_t mask_bits(D tag, hn::Mask<D> mask) {
   return bits;
 }
 
+/// The same lanes, as float or as double.
+template <class To, class D>
+HWY_INLINE auto resize_lanes(D /*tag*/, hn::Vec<D> vector) {
+  if constexpr (sizeof(To) == sizeof(hn::TFromD<D>)) {
+    return vector;
+  } else if constexpr (sizeof(To) > sizeof(hn::TFromD<D>)) {
+    return PromoteTo(hn::Rebind<To, D>(), vector);
+  } else {
+    return DemoteTo(hn::Rebind<To, D>(), vector);
+  }
+}
+
 /// Loads floats or doubles into lanes of double.
 template <class D, class T>
-HWY_INLINE hn::Vec<D> load_as_double(D tag, const T* from) {
-  if constexpr (std::is_same_v<T, double>) {
-    return hn::LoadU(tag, from);
-  } else {
-    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, D>(), from));
-  }
+HWY_INLINE hn::Vec<D> load_as_double(D /*tag*/, const T* from) {
+  const hn::Rebind<T, D> stored;
+  return resize_lanes<double>(stored, LoadU(stored, from));
 }
 
 /// Calls `body(tag, i)` over [0, count): whole vectors first, then single lanes.
