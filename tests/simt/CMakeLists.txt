@@ -49,3 +49,24 @@ reckon_add_library(reckon_emulated_kernels OBJECT)
 reckon_emulate_cuda(reckon_emulated_kernels ${RECKON_CUDA_SOURCES})
 reckon_assemble(reckon_emulated STATIC reckon_emulated_kernels)
 target_link_libraries(reckon_emulated PUBLIC reckon_simt)
+
+set(portable_tests tests/primitives_test.cu tests/tensor_core_test.cu)
+
+reckon_add_test_program(simt_tests)
+reckon_emulate_cuda(simt_tests ${portable_tests} tests/planted_bugs_test.cu tests/runtime_test.cu)
+target_link_libraries(simt_tests PRIVATE reckon_emulated)
+foreach(order forward reverse shuffle)
+  add_test(NAME simt.${order} COMMAND simt_tests)
+  set_tests_properties(simt.${order} PROPERTIES ENVIRONMENT RECKON_SIMT_ORDER=${order})
+endforeach()
+
+if(NOT RECKON_SANITIZE)
+  reckon_add_test_program(simt_device_tests ${portable_tests})
+  reckon_configure_cuda(simt_device_tests)
+  # Thrust's scan spills registers, which does no harm in a test.
+  target_compile_options(simt_device_tests PRIVATE -Xptxas=--disable-warnings)
+  target_link_libraries(simt_device_tests PRIVATE reckon::reckon CUDA::cudart_static)
+  add_test(NAME simt.device COMMAND simt_device_tests)
+  set_tests_properties(simt.device PROPERTIES
+    SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests.\n. +SKIPPED")
+endif()
