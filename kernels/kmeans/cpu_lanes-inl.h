@@ -9,14 +9,11 @@ namespace {
 constexpr int kLaneVectors = 4;  // Independent chains, to cover the latency of an addition.
 constexpr Tag<std::uint32_t> kWords;
 
-// The low bits of a distance give way to its centroid's index, so one minimum finds both.
-int index_bits(Index clusters) { return std::bit_width(static_cast<std::uint64_t>(clusters - 1)); }
-
 void pack_lanes(SearchState& state) {
   const Index features = state.features;
   const Index padded = round_up(state.clusters, kDoubleLanes);
   state.lane_limits = FilterLimits::direct(
-      kFloatRange, static_cast<float>(features + 4 + (2 << index_bits(state.clusters))));
+      kFloatRange, static_cast<float>(features + 6 + 2 * index_mask_for(state.clusters)));
   for (Index c = 0; c < padded; ++c) {
     for (Index j = 0; j < features; ++j) {
       state.centroids_by_feature[j * padded + c] =
@@ -125,8 +122,7 @@ HWY_NOINLINE NearestTwo search_all(const SearchState& state, VectorView<const T>
 template <int Vectors, class Count>
 HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* tile, Count features,
                                         float center_error, std::int32_t* labels, float* gaps) {
-  const std::uint32_t index_mask = (1U << index_bits(state.clusters)) - 1;
-  const auto keep = Set(kWords, ~index_mask);
+  const auto keep = BitCast(kWords, Set(kInts, ~index_mask_for(state.clusters)));
   const auto infinite = BitCast(kWords, Set(kFloats, kFloatInfinity));
   Vector<std::uint32_t> best[Vectors];
   Vector<std::uint32_t> second[Vectors];
@@ -176,32 +172,78 @@ HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* t
   return undecided;
 }
 
-template <class T>
-void nearest_by_lanes(const SearchState& state, const MatrixView<const T>& rows, const Batch& batch,
-                      std::int32_t* labels, float* gaps) {
-  float* tile = state.scratch[batch.worker].tile.data();
-  for (int first = 0; first < batch.count; first += kLaneTileRows) {
-    const int count = std::min(kLaneTileRows, batch.count - first);
-    transpose(rows, batch.offsets + first, count, tile, Framer<T>(state));
-    for (int p = first; p < first + count;) {
-      const bool full = first + count - p > (kLaneVectors - 1) * kFloatLanes;
-      std::uint64_t undecided = 0;
-      with_features(state.features, [&](auto features) HWY_ATTR {
-        using Count = decltype(features);
-        const auto filter = full ? filter_lanes<kLaneVectors, Count> : filter_lanes<1, Count>;
-        undecided = filter(state, tile + (p - first), features, center_error<T>(state), labels + p,
-                           gaps + p);
-      });
-      for (; undecided != 0; undecided &= undecided - 1) {
-        const int point = p + std::countr_zero(undecided);
-        if (point >= batch.count) break;
-        const NearestTwo nearest = search_all(state, rows.row(batch.offsets[point]));
-        labels[point] = nearest.label;
-        gaps[point] = nearest.gap(state.frame->scale, kFloatInfinity);
+// Runs `filter(vectors, tile, labels, gaps)` over some points, with `Vectors` vectors of them or
+// with one. Lists the positions of the points that it leaves undecided, and returns how many.
+template <int Vectors, class T, class Filter>
+HWY_INLINE int filter_points(const SearchState& state, const MatrixView<const T>& rows, int worker,
+                             const std::int32_t* offsets, int total, std::int32_t* labels,
+                             float* gaps, std::int32_t* undecided, const Filter& filter) {
+  float* tile = state.scratch[worker].tile.data();
+  int undecided_count = 0;
+  for (int first = 0; first < total; first += kLaneTileRows) {
+    const int end = std::min(first + kLaneTileRows, total);
+    transpose(rows, offsets + first, end - first, tile, Framer<T>(state));
+    for (int p = first, next = 0; p < end; p = next) {
+      const bool full = end - p > (Vectors - 1) * kFloatLanes;
+      next = p + (full ? Vectors : 1) * kFloatLanes;
+      prefetch_rows(rows, offsets, p + kLaneTileRows, std::min(next + kLaneTileRows, total));
+      const float* part = tile + (p - first);
+      std::uint64_t bits =
+          full ? filter(std::integral_constant<int, Vectors>(), part, labels + p, gaps + p)
+               : filter(std::integral_constant<int, 1>(), part, labels + p, gaps + p);
+      for (; bits != 0 && p + std::countr_zero(bits) < end; bits &= bits - 1) {
+        undecided[undecided_count++] = p + std::countr_zero(bits);
       }
-      p += (full ? kLaneVectors : 1) * kFloatLanes;
     }
   }
+  return undecided_count;
+}
+
+template <class T>
+void nearest_by_lanes(const SearchState& state, const MatrixView<const T>& rows, int worker,
+                      const std::int32_t* offsets, int total, std::int32_t* labels, float* gaps) {
+  const auto filter = [&](auto vectors, const float* tile, std::int32_t* to_labels,
+                          float* to_gaps) HWY_ATTR {
+    std::uint64_t bits = 0;
+    with_features(state.features, [&](auto features) HWY_ATTR {
+      bits = filter_lanes<decltype(vectors)::value>(state, tile, features, center_error<T>(state),
+                                                    to_labels, to_gaps);
+    });
+    return bits;
+  };
+  BlockArray<std::int32_t> undecided;
+  const int count = filter_points<kLaneVectors>(state, rows, worker, offsets, total, labels, gaps,
+                                                undecided, filter);
+  for (const std::int32_t point : std::span(undecided, count)) {
+    const NearestTwo nearest = search_all(state, rows.row(offsets[point]));
+    labels[point] = nearest.label;
+    gaps[point] = nearest.gap(state.frame->scale, kFloatInfinity);
+  }
+}
+
+// Floats take the points that shorts leave undecided. Returns how many those were.
+template <class T>
+Index nearest_by_shorts(const SearchState& state, const MatrixView<const T>& rows,
+                        const Batch& batch, std::int32_t* labels, float* gaps) {
+  const auto filter = [&](auto vectors, const float* tile, std::int32_t* to_labels, float* to_gaps)
+                          HWY_ATTR {
+                            return filter_shorts<decltype(vectors)::value>(
+                                state, tile, center_error<T>(state), to_labels, to_gaps);
+                          };
+  BlockArray<std::int32_t> undecided;
+  const int count = filter_points<kShortVectors>(state, rows, batch.worker, batch.offsets,
+                                                 batch.count, labels, gaps, undecided, filter);
+  BlockArray<std::int32_t> offsets;
+  BlockArray<std::int32_t> their_labels;
+  BlockArray<float> their_gaps;
+  if (count == 0) return 0;
+  for (int i = 0; i < count; ++i) offsets[i] = batch.offsets[undecided[i]];
+  nearest_by_lanes(state, rows, batch.worker, offsets, count, their_labels, their_gaps);
+  for (int i = 0; i < count; ++i) {
+    labels[undecided[i]] = their_labels[i];
+    gaps[undecided[i]] = their_gaps[i];
+  }
+  return count;
 }
 
 // Seeding has so few trials that a filter would cost more than the doubles themselves.
@@ -220,6 +262,7 @@ void find_nearer_by_lanes(const SearchState& state, const MatrixView<const T>& r
     transpose(rows, offsets, count, tile, [](auto tag, auto cells, Index) HWY_ATTR {
       return resize_lanes<double>(tag, cells);
     });
+    prefetch_rows(rows, batch.offsets, first + count, std::min(first + 2 * count, batch.count));
     for (int p = 0; p < count; ++p) closest[p] = query.closest[offsets[p]];
     for (int p = 0; p < count; ++p) weights[p] = query.weights ? query.weights[offsets[p]] : 1;
     for (int p = count; p < padded; ++p) closest[p] = weights[p] = 0;

@@ -53,6 +53,18 @@ HWY_INLINE void prefetch_row(const MatrixView<const T>& rows, Index i) {
   if (rows.column_stride == 1) prefetch_bytes(&rows(i, 0), rows.columns * sizeof(T));
 }
 
+/// Asks for the short rows at offsets[begin] to offsets[end - 1], which rise.
+template <class T>
+HWY_INLINE void prefetch_rows(const MatrixView<const T>& rows, const std::int32_t* offsets,
+                              int begin, int end) {
+  if (begin >= end || rows.column_stride != 1) return;
+  const Index row_bytes = rows.columns * sizeof(T);
+  const Index span = (offsets[end - 1] - offsets[begin] + 1) * rows.row_stride * Index{sizeof(T)};
+  if (span <= (end - begin) * (row_bytes + 64))
+    return prefetch_bytes(&rows(offsets[begin], 0), span);
+  for (int i = begin; i < end; ++i) prefetch_bytes(&rows(offsets[i], 0), row_bytes + 48);
+}
+
 template <class T>
 HWY_INLINE void require_usable(const T* row, Index features) {
   if (!std::all_of(row, row + features, is_usable)) throw BadCell{};

@@ -16,6 +16,7 @@
 
 // Each of these builds on the ones before it.
 #include "kernels/kmeans/cpu_codes-inl.h"
+#include "kernels/kmeans/cpu_shorts-inl.h"
 
 #include "kernels/kmeans/cpu_lanes-inl.h"
 #include "kernels/kmeans/cpu_panels-inl.h"
@@ -48,7 +49,8 @@ Index find_nearest(const SearchState& state, Method method, const Batch& batch,
     if (method == Method::floats) {
       return nearest_by_panels<FloatDot>(state, rows, batch, labels, gaps);
     }
-    nearest_by_lanes(state, rows, batch, labels, gaps);
+    if (method == Method::shorts) return nearest_by_shorts(state, rows, batch, labels, gaps);
+    nearest_by_lanes(state, rows, batch.worker, batch.offsets, batch.count, labels, gaps);
     return 0;
   });
 }
@@ -73,28 +75,52 @@ namespace reckon::lloyd {
 namespace {
 
 constexpr Index kBlockBytes = 384 << 10;
-constexpr Index kMostLaneClusters = 1 << 16;  // More would leave too few bits for the distance.
+// With more, a centroid's index would take too many of a score's bits.
+constexpr Index kMostLaneClusters = 1 << 16;
+constexpr Index kMostShortClusters = 1 << 13;
 constexpr Index kMostByteFeatures = 1 << 16;  // More could overflow a 32-bit dot product.
+constexpr Index kMostSeedingLaneFeatures = 32;
 constexpr Index kPackingCells = 32 << 10;
-
-// Cycles for each point, fitted to AVX-512. Only the comparisons between them matter.
-double lane_cost(double d, double k) { return 6 + 1.2 * d + k * (2 * d + 4) / 56; }
-double byte_cost(double d, double k) { return 45 + d / 2 + std::ceil(k / 16) * (d / 8 + 3); }
-double float_cost(double d, double k) { return 35 + d / 4 + std::ceil(k / 16) * (d / 2 + 2); }
-double recheck_cost(double d) { return 25 + d / 6; }
 
 bool has_vnni(Simd simd) { return simd == Simd::avx2_vnni || simd == Simd::avx512_vnni; }
 
-Method choose_method(Simd simd, Index features, Index clusters) {
+// Cycles for each point, fitted to AVX-512; infinite where the method cannot run. Only the
+// comparisons between them matter.
+double cost_of(Method method, Simd simd, Index features, Index clusters) {
   const auto d = static_cast<double>(features);
   const auto k = static_cast<double>(clusters);
-  const bool bytes = has_vnni(simd) && features <= kMostByteFeatures && features > 8;
-  const double panels = bytes ? byte_cost(d, k) : float_cost(d, k);
-  if (clusters <= kMostLaneClusters && features <= kMostLaneFeatures && lane_cost(d, k) < panels) {
-    return Method::lanes;
+  const bool narrow = features <= kMostLaneFeatures;
+  switch (method) {
+    case Method::shorts:
+      if (!narrow || clusters > kMostShortClusters || simd == Simd::baseline) return kInfinity;
+      return 9 + 0.75 * d + k * (has_vnni(simd) ? d / 2 + 2.5 : 0.7 * d + 3) / 29;
+    case Method::lanes:
+      if (!narrow || clusters > kMostLaneClusters) return kInfinity;
+      return 6 + 0.6 * d + k * (2 * d + 4) / 60;
+    case Method::bytes:
+      if (!has_vnni(simd) || features > kMostByteFeatures) return kInfinity;
+      return 100 + d / 2 + std::ceil(k / 16) * (d / 8 + 5);
+    case Method::floats:
+      return 60 + d / 2 + std::ceil(k / 16) * (d / 2 + 2.5);
   }
+  return kInfinity;
+}
+
+Method choose_method(Simd simd, Index features, Index clusters, bool too_coarse) {
+  const auto cheaper = [&](Method a, Method b) {
+    return cost_of(a, simd, features, clusters) < cost_of(b, simd, features, clusters) ? a : b;
+  };
+  const Method fine = cheaper(Method::lanes, Method::floats);
+  return too_coarse ? fine : cheaper(cheaper(Method::shorts, Method::bytes), fine);
+}
+
+Method choose_seeding_method(Simd simd, Index features, bool too_coarse) {
+  if (features <= kMostSeedingLaneFeatures) return Method::lanes;
+  const bool bytes = !too_coarse && cost_of(Method::bytes, simd, features, 1) < kInfinity;
   return bytes ? Method::bytes : Method::floats;
 }
+
+bool uses_lanes(Method method) { return method == Method::shorts || method == Method::lanes; }
 
 template <class T>
 void grow(Buffer<T>& buffer, Index size) {
@@ -162,32 +188,53 @@ bool CpuSearch::prepare(const Context& context, MatrixView<const double> centroi
   state_.is_copy.resize(clusters);
   // A trial that copies another never wins, so it may be left out like any other copy.
   const bool same_copies = find_copies();
-  method_ = choose_method(simd_, features, clusters);
-  if (for_seeding && features <= kMostLaneFeatures) method_ = Method::lanes;
-  if (method_ == Method::bytes && bytes_are_too_coarse_) method_ = Method::floats;
-
+  state_.has_vnni = has_vnni(simd_);
   state_.scratch.resize(std::max<std::size_t>(state_.scratch.size(), context.threads()));
-  floats_are_packed_ = false;
-  if (method_ == Method::lanes) {
-    if (for_seeding) return same_copies;
-    grow(state_.lane_centroids, clusters * features);
-    grow(state_.centroids_by_feature, round_up(clusters, kMostLanes) * features);
-    RECKON_SIMD_DISPATCH(simd_, pack_lanes)(state_);
-    return same_copies;
+  method_ = for_seeding ? choose_seeding_method(simd_, features, too_coarse_)
+                        : choose_method(simd_, features, clusters, too_coarse_);
+  if (!uses_lanes(method_)) {
+    prepare_panels(context);
+  } else if (!for_seeding) {
+    prepare_lanes();
   }
+  return same_copies;
+}
 
+void CpuSearch::prepare_lanes() {
+  const Index padded = round_up(state_.clusters, kMostLanes);
+  grow(state_.lane_centroids, padded * state_.features);
+  grow(state_.centroids_by_feature, padded * state_.features);
+  RECKON_SIMD_DISPATCH(simd_, pack_lanes)(state_);
+  if (method_ != Method::shorts) return;
+  grow(state_.shorts.words, padded * (state_.features / 2 + 2));
+  RECKON_SIMD_DISPATCH(simd_, pack_shorts)(state_);
+}
+
+void CpuSearch::prepare_panels(const Context& context) {
+  const Index features = state_.features;
   const bool bytes = method_ == Method::bytes;
   Panels& panels = bytes ? state_.bytes : state_.floats;
-  grow(panels, clusters, bytes ? code_stride(features) / 4 : features);
+  grow(panels, state_.clusters, bytes ? code_stride(features) / 4 : features);
+  const auto pack_share = RECKON_SIMD_DISPATCH(simd_, pack);
   // Shares of whole panels keep two threads off one cache line.
-  parallel_for(context, round_up(clusters, kMostLanes), round_up(kPackingCells / features + 1, 64),
-               [&](const Chunk& chunk) {
+  parallel_for(context, round_up(state_.clusters, kMostLanes),
+               round_up(kPackingCells / features + 1, 64), [&](const Chunk& chunk) {
                  equip(chunk.worker);
-                 RECKON_SIMD_DISPATCH(simd_, pack)
-                 (state_, method_, chunk.begin, chunk.end, chunk.worker);
+                 pack_share(state_, method_, chunk.begin, chunk.end, chunk.worker);
                });
   panels.limits = RECKON_SIMD_DISPATCH(simd_, panel_limits)(state_, method_);
-  return same_copies;
+  floats_are_packed_ = !bytes;
+}
+
+void CpuSearch::pack_floats_once(int worker) {
+  if (floats_are_packed_) return;
+  const std::lock_guard lock(packing_);
+  if (floats_are_packed_) return;
+  grow(state_.floats, state_.clusters, state_.features);
+  const auto pack_all = RECKON_SIMD_DISPATCH(simd_, pack);
+  pack_all(state_, Method::floats, 0, round_up(state_.clusters, kMostLanes), worker);
+  state_.floats.limits = RECKON_SIMD_DISPATCH(simd_, panel_limits)(state_, Method::floats);
+  floats_are_packed_ = true;
 }
 
 void CpuSearch::adapt(const Context& context) {
@@ -199,7 +246,7 @@ void CpuSearch::adapt(const Context& context) {
 void CpuSearch::equip(int worker) {
   WorkerScratch& scratch = state_.scratch[worker];
   const Index features = state_.features;
-  if (method_ == Method::lanes) return grow(scratch.tile, 2 * round_up(features, 8) * kLaneStride);
+  if (uses_lanes(method_)) return grow(scratch.tile, 2 * round_up(features, 8) * kLaneStride);
   grow(scratch.tile, kPanelTileRows * tile_stride_for(features));
   grow(scratch.scores, kPanelTileRows * score_stride_for(state_.clusters));
   grow(scratch.framed, kMostLanes * tile_stride_for(features));
@@ -207,35 +254,27 @@ void CpuSearch::equip(int worker) {
   grow(scratch.gathered, features);
 }
 
-// Rows whose features differ widely in scale, or that form tight groups far apart, leave many
-// candidates in bytes. The search then turns to floats, which changes no label.
+// Rows whose features differ widely in scale, or that form tight groups far apart, defeat a coarse
+// method. The search then turns to the fine one, which changes no label. `search(method)` returns
+// how many points (for shorts) or pairs (for bytes) it had to take again.
 template <class Search>
 void CpuSearch::run(const Batch& batch, const Search& search) {
   equip(batch.worker);
-  if (method_ != Method::bytes) {
-    search(method_);
+  const Method fine = uses_lanes(method_) ? Method::lanes : Method::floats;
+  if (method_ == fine || too_coarse_) {
+    if (fine == Method::floats) pack_floats_once(batch.worker);
+    search(fine);
     return;
   }
-  if (!bytes_are_too_coarse_) {
-    const auto d = static_cast<double>(state_.features);
-    const auto k = static_cast<double>(state_.clusters);
-    const auto rechecks = static_cast<double>(search(Method::bytes));
-    // Late batches hold only the hardest points, and say little about the rest.
-    const double allowance = float_cost(d, k) - byte_cost(d, k) + 3 * recheck_cost(d);
-    if (rechecks * recheck_cost(d) > allowance * batch.block_rows) bytes_are_too_coarse_ = true;
-    return;
-  }
-  if (!floats_are_packed_) {
-    const std::lock_guard lock(packing_);
-    if (!floats_are_packed_) {
-      grow(state_.floats, state_.clusters, state_.features);
-      RECKON_SIMD_DISPATCH(simd_, pack)
-      (state_, Method::floats, 0, round_up(state_.clusters, kMostLanes), batch.worker);
-      state_.floats.limits = RECKON_SIMD_DISPATCH(simd_, panel_limits)(state_, Method::floats);
-      floats_are_packed_ = true;
-    }
-  }
-  search(Method::floats);
+  const auto again = static_cast<double>(search(method_));
+  const auto cost = [&](Method method) {
+    return cost_of(method, simd_, state_.features, state_.clusters);
+  };
+  const double cost_again = method_ == Method::shorts ? cost(fine) : 25 + state_.features / 6.0;
+  // Late batches hold only the hardest points, so a whole block's saving is the yardstick.
+  const double saving = std::max(cost(fine) - cost(method_), cost(fine) / 4);
+  if (again * cost_again > (method_ == Method::shorts ? 1 : 2) * saving * batch.block_rows)
+    too_coarse_ = true;
 }
 
 void CpuSearch::nearest(const Batch& batch, std::int32_t* labels, float* gaps) {

@@ -17,7 +17,8 @@ inline constexpr int kMostBlockRows = 1920;
 inline constexpr int kBlockStep = 192;
 
 inline constexpr int kMostLanes = 16;
-inline constexpr Index kMostLaneFeatures = 32;
+inline constexpr Index kMostLaneFeatures = 64;
+inline constexpr int kShortGroup = 4;  // Centroids in a register tile of Method::shorts.
 inline constexpr int kLaneTileRows = 192;
 inline constexpr int kPanelTileRows = 48;
 
@@ -73,10 +74,20 @@ struct NearerQuery {
 template <class T>
 using BlockArray = T[kMostBlockRows + kBlockStep];
 
+/// The first of each pair is the quicker and the coarser, and gives way to the second when it
+/// leaves too much undecided.
 enum class Method {
-  lanes,   // Few features: points across the lanes, float differences.
-  bytes,   // Centroids across the lanes, int8 dot products (VNNI).
-  floats,  // The same in float: without VNNI, or when bytes leave too many candidates.
+  shorts,  // Few features: points across the lanes, 16-bit dot products.
+  lanes,   // The same, with float differences.
+  bytes,   // Many features: centroids across the lanes, 8-bit dot products (VNNI).
+  floats,  // The same in float.
+};
+
+struct ShortGrid {
+  Buffer<std::int32_t> words;
+  float radius = 0;
+  float step = 0;
+  FilterLimits limits;
 };
 
 /// Centroids across the lanes, for Method::bytes or Method::floats.
@@ -100,6 +111,7 @@ struct WorkerScratch {
 /// What the vector code works on.
 struct SearchState {
   const Frame* frame = nullptr;
+  bool has_vnni = false;
   // Both are followed by a vector of zeros.
   std::vector<double> double_center;
   std::vector<float> float_center;
@@ -112,6 +124,7 @@ struct SearchState {
   Buffer<float> lane_centroids;         // [centroid][feature]
   Buffer<double> centroids_by_feature;  // [feature][centroid], padded to whole vectors.
   FilterLimits lane_limits;
+  ShortGrid shorts;
   Panels bytes;
   Panels floats;
   std::vector<WorkerScratch> scratch;
@@ -130,8 +143,8 @@ class CpuSearch {
   /// Prepares the same centroids again if `context` differs in threads or instruction set.
   void adapt(const Context& context);
   Method method() const { return method_; }
-  /// Gives bytes another chance.
-  void restart() { bytes_are_too_coarse_ = false; }
+  /// Gives the coarse methods another chance.
+  void restart() { too_coarse_ = false; }
 
   /// `gaps` are lower bounds, in the frame's units, on how much further the runner-up is.
   void nearest(const Batch& batch, std::int32_t* labels, float* gaps);
@@ -141,6 +154,9 @@ class CpuSearch {
  private:
   bool find_copies();
   void equip(int worker);
+  void prepare_lanes();
+  void prepare_panels(const Context& context);
+  void pack_floats_once(int worker);
   template <class Search>
   void run(const Batch& batch, const Search& search);
 
@@ -148,7 +164,7 @@ class CpuSearch {
   Simd simd_ = Simd::automatic;
   Method method_ = Method::lanes;
   std::vector<std::int32_t> order_;
-  std::atomic<bool> bytes_are_too_coarse_ = false;
+  std::atomic<bool> too_coarse_ = false;
   std::atomic<bool> floats_are_packed_ = false;
   std::mutex packing_;
 };

@@ -104,6 +104,8 @@ Frame choose_frame(Run& run, RowsView rows) {
     const int exponent = std::ilogb(Frame::kTypicalNorm / std::sqrt(spread_squared));
     frame.scale =
         std::ldexp(1.0, std::clamp(exponent, -kLargestScaleExponent, kLargestScaleExponent));
+    frame.typical_norm =
+        static_cast<float>(std::clamp(std::sqrt(spread_squared) * frame.scale, 1.0, 1e6));
   }
   return frame;
 }

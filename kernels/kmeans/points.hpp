@@ -27,6 +27,7 @@ struct Frame {
 
   std::vector<double> center;
   double scale = 1;  // A power of two.
+  float typical_norm = kTypicalNorm;
 };
 
 /// Takes the frame from a sample of the rows, with outliers left out. Throws BadCell.
