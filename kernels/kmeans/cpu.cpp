@@ -113,7 +113,8 @@ class CpuSteps final : public Steps {
 
   Pass start(Run& run, MatrixView<const double> centroids) override {
     clusters_ = centroids.rows;
-    centroids_.assign(centroids.data, centroids.data + clusters_ * centroids.columns);
+    centroids_.ensure(run.context(), Memory::host, clusters_ * centroids.columns);
+    std::copy_n(centroids.data, clusters_ * centroids.columns, centroids_.data());
     members_.resize(clusters_);
     drifts_.resize(clusters_);
     sums_.reset(run.context(), clusters_);
@@ -301,7 +302,7 @@ class CpuSteps final : public Steps {
   std::vector<double> block_gains_;
 
   Index clusters_ = 0;
-  std::vector<double> centroids_;
+  Buffer<double> centroids_;
   std::vector<Index> members_;
   std::vector<double> drifts_;
   std::vector<double> erosion_;

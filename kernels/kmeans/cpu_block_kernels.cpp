@@ -2,9 +2,6 @@
 
 #include "reckon/simd/dispatch.hpp"
 
-#include <array>
-#include <numeric>
-
 #include "kernels/kmeans/cpu_search.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -242,15 +239,6 @@ HWY_AFTER_NAMESPACE();
 namespace reckon::lloyd {
 
 const BlockKernels& block_kernels(Simd simd) { return RECKON_SIMD_DISPATCH(simd, kernels)(); }
-
-const std::int32_t* all_offsets() {
-  static constexpr auto kOffsets = [] {
-    std::array<std::int32_t, kMostBlockRows + kBlockStep> offsets = {};
-    std::iota(offsets.begin(), offsets.end(), 0);
-    return offsets;
-  }();
-  return kOffsets.data();
-}
 
 }  // namespace reckon::lloyd
 #endif

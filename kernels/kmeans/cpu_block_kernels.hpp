@@ -70,7 +70,4 @@ struct BlockKernels {
 
 const BlockKernels& block_kernels(Simd simd);
 
-/// 0, 1, 2, ..., for the whole of a block.
-const std::int32_t* all_offsets();
-
 }  // namespace reckon::lloyd

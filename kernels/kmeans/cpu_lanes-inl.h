@@ -6,20 +6,22 @@ HWY_BEFORE_NAMESPACE();
 namespace reckon::lloyd::HWY_NAMESPACE {
 namespace {
 
-constexpr int kLaneVectors = 4;  // Independent chains, to cover the latency of an addition.
+constexpr int kLaneVectors = 4;  // Independent sums, to cover the latency of an addition.
 constexpr Tag<std::uint32_t> kWords;
 
 void pack_lanes(SearchState& state) {
   const Index features = state.features;
   const Index padded = round_up(state.clusters, kDoubleLanes);
-  state.lane_limits = FilterLimits::direct(
-      kFloatRange, static_cast<float>(features + 6 + 2 * index_mask_for(state.clusters)));
+  state.lane_limits = FilterLimits::direct(kFloatRange, static_cast<float>(features + 4));
   for (Index c = 0; c < padded; ++c) {
     for (Index j = 0; j < features; ++j) {
       state.centroids_by_feature[j * padded + c] =
           c < state.clusters ? state.centroids[c * features + j] : kInfinity;
     }
   }
+  std::fill(&state.lane_centroids[state.clusters * features],
+            state.lane_centroids.data() + round_up(state.clusters, kLaneVectors) * features,
+            kFloatInfinity);
   for (Index c = 0; c < state.clusters; ++c) {
     float* cells = state.lane_centroids.data() + c * features;
     float squared_norm = 0;
@@ -121,7 +123,9 @@ HWY_NOINLINE NearestTwo search_all(const SearchState& state, VectorView<const T>
 // Returns a bit for each point that the filter could not decide.
 template <int Vectors, class Count>
 HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* tile, Count features,
-                                        float center_error, std::int32_t* labels, float* gaps) {
+                                        float center_error, RowPrefetcher ahead,
+                                        std::int32_t* labels, float* gaps) {
+  constexpr int kGroup = kLaneVectors / Vectors;  // Centroids at a time.
   const auto keep = BitCast(kWords, Set(kInts, ~index_mask_for(state.clusters)));
   const auto infinite = BitCast(kWords, Set(kFloats, kFloatInfinity));
   Vector<std::uint32_t> best[Vectors];
@@ -130,26 +134,29 @@ HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* t
 
   const float* centroid = state.lane_centroids.data();
   auto index = Zero(kWords);
-  for (Index c = 0; c < state.clusters; ++c, centroid += features) {
-    Vector<float> sums[Vectors];
-    RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
-      const auto difference = Load(kFloats, tile + v * kFloatLanes) - Set(kFloats, centroid[0]);
-      sums[v] = difference * difference;
+  for (Index first = 0; first < state.clusters; first += kGroup, centroid += kGroup * features) {
+    ahead.step();
+    const auto difference = [&](int chain, Index j) HWY_ATTR {
+      return Load(kFloats, tile + j * kLaneStride + chain % Vectors * kFloatLanes) -
+             Set(kFloats, centroid[chain / Vectors * features + j]);
+    };
+    Vector<float> sums[kLaneVectors];
+    RECKON_UNROLL for (int chain = 0; chain < kLaneVectors; ++chain) {
+      sums[chain] = difference(chain, 0) * difference(chain, 0);
     }
     for (Index j = 1; j < features; ++j) {
-      const auto cell = Set(kFloats, centroid[j]);
-      RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
-        const auto difference = Load(kFloats, tile + j * kLaneStride + v * kFloatLanes) - cell;
-        sums[v] = MulAdd(difference, difference, sums[v]);
+      RECKON_UNROLL for (int chain = 0; chain < kLaneVectors; ++chain) {
+        sums[chain] = MulAdd(difference(chain, j), difference(chain, j), sums[chain]);
       }
     }
     // Floats that are not negative sort like their bits, with every NaN last.
-    RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
-      const auto packed = OrAnd(index, BitCast(kWords, sums[v]), keep);
+    RECKON_UNROLL for (int chain = 0; chain < kLaneVectors; ++chain) {
+      const int v = chain % Vectors;
+      const auto packed = OrAnd(index, BitCast(kWords, sums[chain]), keep);
       second[v] = Min(second[v], Max(best[v], packed));
       best[v] = Min(best[v], packed);
+      if (v == Vectors - 1) index = index + Set(kWords, 1);
     }
-    index = index + Set(kWords, 1);
   }
 
   std::uint64_t undecided = 0;
@@ -162,7 +169,7 @@ HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* t
     const PointFilter<Vector<float>> filter(
         state.lane_limits, squared_norm,
         MulAdd(Sqrt(squared_norm), Set(kFloats, kFramingError), Set(kFloats, center_error)));
-    const auto near = filter.at_most(BitCast(kFloats, And(best[v], keep)));
+    const auto near = filter.at_most(BitCast(kFloats, Or(best[v], Not(keep))));
     const auto gap = filter.at_least(BitCast(kFloats, And(second[v], keep))) - near;
     StoreU(BitCast(kInts, AndNot(keep, best[v])), kInts, labels + v * kFloatLanes);
     StoreU(gap, kFloats, gaps + v * kFloatLanes);
@@ -172,12 +179,14 @@ HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* t
   return undecided;
 }
 
-// Runs `filter(vectors, tile, labels, gaps)` over some points, with `Vectors` vectors of them or
-// with one. Lists the positions of the points that it leaves undecided, and returns how many.
+// Runs `filter(vectors, tile, ahead, labels, gaps)` over some points, with `Vectors` vectors of
+// them or with one. Lists the positions of the points that it leaves undecided, and returns how
+// many.
 template <int Vectors, class T, class Filter>
 HWY_INLINE int filter_points(const SearchState& state, const MatrixView<const T>& rows, int worker,
                              const std::int32_t* offsets, int total, std::int32_t* labels,
-                             float* gaps, std::int32_t* undecided, const Filter& filter) {
+                             float* gaps, std::int32_t* undecided, Index steps,
+                             const Filter& filter) {
   float* tile = state.scratch[worker].tile.data();
   int undecided_count = 0;
   for (int first = 0; first < total; first += kLaneTileRows) {
@@ -186,11 +195,12 @@ HWY_INLINE int filter_points(const SearchState& state, const MatrixView<const T>
     for (int p = first, next = 0; p < end; p = next) {
       const bool full = end - p > (Vectors - 1) * kFloatLanes;
       next = p + (full ? Vectors : 1) * kFloatLanes;
-      prefetch_rows(rows, offsets, p + kLaneTileRows, std::min(next + kLaneTileRows, total));
+      const RowPrefetcher ahead(rows, offsets, p + kLaneTileRows,
+                                std::min(next + kLaneTileRows, total), steps);
       const float* part = tile + (p - first);
       std::uint64_t bits =
-          full ? filter(std::integral_constant<int, Vectors>(), part, labels + p, gaps + p)
-               : filter(std::integral_constant<int, 1>(), part, labels + p, gaps + p);
+          full ? filter(std::integral_constant<int, Vectors>(), part, ahead, labels + p, gaps + p)
+               : filter(std::integral_constant<int, 1>(), part, ahead, labels + p, gaps + p);
       for (; bits != 0 && p + std::countr_zero(bits) < end; bits &= bits - 1) {
         undecided[undecided_count++] = p + std::countr_zero(bits);
       }
@@ -202,18 +212,18 @@ HWY_INLINE int filter_points(const SearchState& state, const MatrixView<const T>
 template <class T>
 void nearest_by_lanes(const SearchState& state, const MatrixView<const T>& rows, int worker,
                       const std::int32_t* offsets, int total, std::int32_t* labels, float* gaps) {
-  const auto filter = [&](auto vectors, const float* tile, std::int32_t* to_labels,
-                          float* to_gaps) HWY_ATTR {
+  const auto filter = [&](auto vectors, const float* tile, const RowPrefetcher& ahead,
+                          std::int32_t* to_labels, float* to_gaps) HWY_ATTR {
     std::uint64_t bits = 0;
     with_features(state.features, [&](auto features) HWY_ATTR {
       bits = filter_lanes<decltype(vectors)::value>(state, tile, features, center_error<T>(state),
-                                                    to_labels, to_gaps);
+                                                    ahead, to_labels, to_gaps);
     });
     return bits;
   };
   BlockArray<std::int32_t> undecided;
   const int count = filter_points<kLaneVectors>(state, rows, worker, offsets, total, labels, gaps,
-                                                undecided, filter);
+                                                undecided, state.clusters, filter);
   for (const std::int32_t point : std::span(undecided, count)) {
     const NearestTwo nearest = search_all(state, rows.row(offsets[point]));
     labels[point] = nearest.label;
@@ -225,14 +235,15 @@ void nearest_by_lanes(const SearchState& state, const MatrixView<const T>& rows,
 template <class T>
 Index nearest_by_shorts(const SearchState& state, const MatrixView<const T>& rows,
                         const Batch& batch, std::int32_t* labels, float* gaps) {
-  const auto filter = [&](auto vectors, const float* tile, std::int32_t* to_labels, float* to_gaps)
-                          HWY_ATTR {
-                            return filter_shorts<decltype(vectors)::value>(
-                                state, tile, center_error<T>(state), to_labels, to_gaps);
-                          };
+  const auto filter = [&](auto vectors, const float* tile, const RowPrefetcher& ahead,
+                          std::int32_t* to_labels, float* to_gaps) HWY_ATTR {
+    return filter_shorts<decltype(vectors)::value>(state, tile, center_error<T>(state), ahead,
+                                                   to_labels, to_gaps);
+  };
   BlockArray<std::int32_t> undecided;
-  const int count = filter_points<kShortVectors>(state, rows, batch.worker, batch.offsets,
-                                                 batch.count, labels, gaps, undecided, filter);
+  const int count = filter_points<kShortVectors>(
+      state, rows, batch.worker, batch.offsets, batch.count, labels, gaps, undecided,
+      state.clusters / kShortGroup + divide_up(state.features, 16), filter);
   BlockArray<std::int32_t> offsets;
   BlockArray<std::int32_t> their_labels;
   BlockArray<float> their_gaps;
@@ -262,7 +273,8 @@ void find_nearer_by_lanes(const SearchState& state, const MatrixView<const T>& r
     transpose(rows, offsets, count, tile, [](auto tag, auto cells, Index) HWY_ATTR {
       return resize_lanes<double>(tag, cells);
     });
-    prefetch_rows(rows, batch.offsets, first + count, std::min(first + 2 * count, batch.count));
+    RowPrefetcher ahead(rows, batch.offsets, first + count,
+                        std::min(first + 2 * count, batch.count), state.clusters);
     for (int p = 0; p < count; ++p) closest[p] = query.closest[offsets[p]];
     for (int p = 0; p < count; ++p) weights[p] = query.weights ? query.weights[offsets[p]] : 1;
     for (int p = count; p < padded; ++p) closest[p] = weights[p] = 0;
@@ -271,6 +283,7 @@ void find_nearer_by_lanes(const SearchState& state, const MatrixView<const T>& r
     with_features(state.features, [&](auto features) HWY_ATTR {
       for (Index trial = 0; trial < state.clusters; ++trial) {
         const double* centroid = state.centroids + trial * features;
+        ahead.step();
         const auto bit = Set(kMarks, std::uint64_t{1} << trial);
         auto gain = Zero(kDoubles);
         for (int p = 0; p < padded; p += kDoubleLanes) {

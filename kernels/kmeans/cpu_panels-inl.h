@@ -12,6 +12,7 @@ namespace {
 constexpr int kRegisterRows = 6;
 constexpr int kPanelVectors = kFloatLanes == 16 ? 4 : 2;
 constexpr int kPanelWidth = kPanelVectors * kFloatLanes;
+constexpr Index kLongRow = 256;  // Only a few such rows can be on their way from memory at once.
 static_assert(kPanelTileRows % kFloatLanes == 0 && kPanelTileRows % kRegisterRows == 0);
 
 // Points in their filter format. Slots past the count repeat a point.
@@ -198,7 +199,7 @@ template <class Dot, class T>
 HWY_INLINE void encode_points(const SearchState& state, int worker, const MatrixView<const T>& rows,
                               const std::int32_t* offsets, int count, std::uint8_t* to,
                               Index byte_stride, ByteCode* codes) {
-  const int ahead = rows.columns >= 256 ? 2 : kFloatLanes;
+  const int ahead = rows.columns >= kLongRow ? 2 : kFloatLanes;
   double* spare = state.scratch[worker].gathered.data();
   const auto row_of = [&](int r) HWY_ATTR {
     if (r + ahead < count) prefetch_row(rows, offsets[r + ahead]);
@@ -288,46 +289,77 @@ HWY_INLINE void for_each_filter(const Panels& panels, const Tile& tile, int coun
   }
 }
 
-// Appends the centroids with a score of at most `limit` to `list`, in rising order. Leaves each
-// lane's lowest score among the others in `others`.
-HWY_INLINE std::int32_t* list_candidates(const float* scores, Index padded, float limit,
-                                         std::int32_t* list, Vector<float>& others) {
+// Pairs of a tile's point and a centroid that may be its nearest, in rising order of both.
+struct Candidates {
+  std::int32_t* points;
+  std::int32_t* centroids;
+  int count = 0;
+};
+
+// Appends the centroids with a score of at most `limit`. Returns each lane's lowest other score.
+// How many there are cannot be predicted, so only the choice of panels takes a branch.
+HWY_INLINE Vector<float> list_candidates(const float* scores, Index padded, float limit, int point,
+                                         Candidates& list) {
   const auto bound = Set(kFloats, limit);
   const auto infinite = Set(kFloats, kFloatInfinity);
-  auto least = infinite;
+  auto others = infinite;
   const auto test = [&](const float* at) HWY_ATTR {
     const auto score = Load(kFloats, at);
-    const auto ruled_out = score > bound;
-    least = Min(least, IfThenElse(ruled_out, score, infinite));
-    return mask_bits(kFloats, Not(ruled_out));
+    const auto possible = score <= bound;
+    others = Min(others, IfThenElse(possible, infinite, score));
+    return RebindMask(kInts, possible);
   };
-  const auto open = [&](Index first) HWY_ATTR {
-    std::uint64_t bits = 0;
-    RECKON_UNROLL for (int v = 0; v < kPanelWidth; v += kFloatLanes) {
-      if (first + v < padded) bits |= test(scores + first + v) << v;
+  const auto open = [&](Index begin, Index end) HWY_ATTR {
+    for (Index c = begin; c < end; c += kFloatLanes) {
+      const auto possible = test(scores + c);
+      const auto centroids = LoadU(kInts, all_offsets()) + Set(kInts, static_cast<std::int32_t>(c));
+      StoreU(Compress(centroids, possible), kInts, list.centroids + list.count);
+      StoreU(Set(kInts, point), kInts, list.points + list.count);
+      list.count += static_cast<int>(CountTrue(kInts, possible));
     }
-    // A panel seldom holds more than one, and the first then costs no branch.
-    do {
-      *list = static_cast<std::int32_t>(first + std::countr_zero(bits));
-      list += bits != 0 ? 1 : 0;
-      bits &= bits - 1;
-    } while (bits != 0);
   };
 
+  constexpr Index kMostPanelsToOpen = 3;
   const Index panels = divide_up(padded, kPanelWidth);
-  if (panels <= 2) {
-    for (Index panel = 0; panel < panels; ++panel) open(panel * kPanelWidth);
-  } else {
-    for (Index first = 0; first < panels; first += 64) {
-      std::uint64_t hits = 0;
-      for (Index panel = std::min(first + 64, panels) - 1; panel >= first; --panel) {
-        hits = 2 * hits + (test(scores + padded + panel * kFloatLanes) != 0 ? 1 : 0);
-      }
-      for (; hits != 0; hits &= hits - 1) open((first + std::countr_zero(hits)) * kPanelWidth);
+  if (panels <= kMostPanelsToOpen) {
+    open(0, padded);
+    return others;
+  }
+  for (Index first = 0; first < panels; first += 64) {
+    std::uint64_t hits = 0;
+    for (Index panel = std::min(first + 64, panels) - 1; panel >= first; --panel) {
+      hits = 2 * hits + (AllFalse(kInts, test(scores + padded + panel * kFloatLanes)) ? 0 : 1);
+    }
+    for (; hits != 0; hits &= hits - 1) {
+      const Index begin = (first + std::countr_zero(hits)) * kPanelWidth;
+      open(begin, std::min(begin + kPanelWidth, padded));
     }
   }
-  others = least;
-  return list;
+  return others;
+}
+
+// One flat loop over the pairs, since a loop for each point would mispredict its end.
+template <class T>
+HWY_NOINLINE void recheck(const SearchState& state, const MatrixView<const T> rows,
+                          const std::int32_t* offsets, const Candidates list, double* spare,
+                          NearestTwo* HWY_RESTRICT nearest) {
+  constexpr int kAhead = 4;
+  const Index features = state.features;
+  const double* centroids = state.centroids;
+  const bool long_rows = features >= kLongRow;
+  const auto prefetch = [&](int i) HWY_ATTR {
+    if (i < list.count && (i == 0 || list.points[i] != list.points[i - 1])) {
+      prefetch_row(rows, offsets[list.points[i]]);
+    }
+  };
+  for (int i = 0; long_rows && i < kAhead; ++i) prefetch(i);
+  for (int i = 0; i < list.count; ++i) {
+    if (long_rows) prefetch(i + kAhead);
+    const T* row = packed_row(rows, offsets[list.points[i]], spare);
+    const Index centroid = list.centroids[i];
+    nearest[list.points[i]].offer(squared_distance(row, centroids + centroid * features, features),
+                                  centroid);
+  }
 }
 
 // Returns the number of exact distances that it took.
@@ -335,18 +367,14 @@ template <class Dot, class T>
 Index nearest_by_panels(const SearchState& state, const MatrixView<const T>& rows,
                         const Batch& batch, std::int32_t* labels, float* gaps) {
   const Panels& panels = Dot::panels(state);
-  const Index features = state.features;
+  const WorkerScratch& scratch = state.scratch[batch.worker];
   const Index padded = padded_clusters(state);
-  double* spare = state.scratch[batch.worker].gathered.data();
-  std::int32_t* const candidates = state.scratch[batch.worker].candidates.data();
   Index rechecks = 0;
   HWY_ALIGN float near[kPanelTileRows];
   HWY_ALIGN float far[kPanelTileRows];
   HWY_ALIGN float limits[kPanelTileRows];  // -infinity for a point that is out of range.
-  struct {
-    int row;
-    int end;  // Of its candidates, which follow those of the point before.
-  } undecided[kPanelTileRows];
+  int undecided[kPanelTileRows];
+  NearestTwo nearest[kPanelTileRows];
 
   const auto decide = [&](Tile& tile, int first, int count, const float* scores,
                           Index stride) HWY_ATTR {
@@ -360,26 +388,30 @@ Index nearest_by_panels(const SearchState& state, const MatrixView<const T>& row
       Store(distance, kFloats, near + p);
     });
 
+    const std::int32_t* offsets = batch.offsets + first;
+    Candidates list = {scratch.candidates.data(),
+                       &scratch.candidates[scratch.candidates.size() / 2]};
     int undecided_count = 0;
-    std::int32_t* list = candidates;
     for (int r = 0; r < count; ++r) {
-      std::int32_t* end = list;
+      const int before = list.count;
       if (limits[r] != -kFloatInfinity) {
-        end = list_candidates(scores + r * stride, padded, limits[r], list, tile.least[r]);
-        labels[first + r] = *list;
+        tile.least[r] = list_candidates(scores + r * stride, padded, limits[r], r, list);
+        labels[first + r] = list.centroids[before];
+      } else {
+        require_usable(packed_row(rows, offsets[r], scratch.gathered.data()), state.features);
+        std::iota(list.centroids + before, list.centroids + before + state.clusters, 0);
+        list.count += static_cast<int>(state.clusters);
+        std::fill(list.points + before, list.points + list.count, r);
       }
-      const bool decided = end == list + 1;
-      list = decided ? list : end;
-      undecided[undecided_count] = {r, static_cast<int>(list - candidates)};
-      undecided_count += decided ? 0 : 1;
+      const int decided = list.count == before + 1 ? 1 : 0;
+      list.count -= decided;
+      undecided[undecided_count] = r;
+      undecided_count += 1 - decided;
     }
-    rechecks += list - candidates;
-
-    const int ahead = features >= 256 ? 2 : 8;
-    const auto prefetch = [&](int i) HWY_ATTR {
-      if (i < undecided_count) prefetch_row(rows, batch.offsets[first + undecided[i].row]);
-    };
-    for (int i = 0; i < ahead; ++i) prefetch(i);
+    for (const int r : std::span(undecided, undecided_count)) {
+      nearest[r] = {};
+      if (state.features < kLongRow) prefetch_row(rows, offsets[r]);
+    }
     for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
       const auto others =
           filter.at_least(min_of_each(tile.least + p) + Load(kFloats, tile.squared_norms + p));
@@ -387,21 +419,12 @@ Index nearest_by_panels(const SearchState& state, const MatrixView<const T>& row
       StoreU(others - Load(kFloats, near + p), kFloats, gaps + first + p);
     });
 
-    for (int i = 0, begin = 0; i < undecided_count; begin = undecided[i++].end) {
-      prefetch(i + ahead);
-      const auto [r, end] = undecided[i];
-      const T* row = packed_row(rows, batch.offsets[first + r], spare);
-      NearestTwo nearest;
-      const auto offer = [&](Index c) HWY_ATTR {
-        nearest.offer(squared_distance(row, state.centroids + c * features, features), c);
-      };
-      for (int n = begin; n < end; ++n) offer(candidates[n]);
-      if (begin == end) {
-        require_usable(row, features);
-        for (Index c = 0; c < state.clusters; ++c) offer(c);
-      }
-      labels[first + r] = nearest.label;
-      gaps[first + r] = nearest.gap(state.frame->scale, begin == end ? kFloatInfinity : far[r]);
+    recheck(state, rows, offsets, list, scratch.gathered.data(), nearest);
+    rechecks += list.count;
+    for (const int r : std::span(undecided, undecided_count)) {
+      labels[first + r] = nearest[r].label;
+      gaps[first + r] = nearest[r].gap(state.frame->scale,
+                                       limits[r] == -kFloatInfinity ? kFloatInfinity : far[r]);
     }
   };
   for_each_scored_tile<Dot>(state, rows, batch, decide);

@@ -53,17 +53,42 @@ HWY_INLINE void prefetch_row(const MatrixView<const T>& rows, Index i) {
   if (rows.column_stride == 1) prefetch_bytes(&rows(i, 0), rows.columns * sizeof(T));
 }
 
-/// Asks for the short rows at offsets[begin] to offsets[end - 1], which rise.
-template <class T>
-HWY_INLINE void prefetch_rows(const MatrixView<const T>& rows, const std::int32_t* offsets,
-                              int begin, int end) {
-  if (begin >= end || rows.column_stride != 1) return;
-  const Index row_bytes = rows.columns * sizeof(T);
-  const Index span = (offsets[end - 1] - offsets[begin] + 1) * rows.row_stride * Index{sizeof(T)};
-  if (span <= (end - begin) * (row_bytes + 64))
-    return prefetch_bytes(&rows(offsets[begin], 0), span);
-  for (int i = begin; i < end; ++i) prefetch_bytes(&rows(offsets[i], 0), row_bytes + 48);
-}
+/// Asks for rows a few at a time, between pieces of arithmetic: a burst would stall the core until
+/// most of it had arrived.
+class RowPrefetcher {
+ public:
+  /// The rows at offsets[begin] to offsets[end - 1], which rise, over `steps` calls of step().
+  template <class T>
+  RowPrefetcher(const MatrixView<const T>& rows, const std::int32_t* offsets, int begin, int end,
+                Index steps)
+      : data_(reinterpret_cast<const char*>(rows.data)),
+        stride_(rows.row_stride * Index{sizeof(T)}),
+        row_bytes_(rows.columns * Index{sizeof(T)}),
+        next_(offsets + begin),
+        left_(rows.column_stride == 1 ? end - begin : 0),
+        each_(static_cast<int>(static_cast<float>(left_) / static_cast<float>(steps)) + 1) {}
+
+  HWY_INLINE void step() {
+    if (left_ <= 0) return;
+    const int count = std::min(each_, left_);
+    const Index span = (next_[count - 1] - next_[0]) * stride_ + row_bytes_;
+    if (span <= count * (row_bytes_ + 64)) {
+      prefetch_bytes(data_ + next_[0] * stride_, span);
+    } else {
+      for (int i = 0; i < count; ++i) prefetch_bytes(data_ + next_[i] * stride_, row_bytes_ + 48);
+    }
+    next_ += count;
+    left_ -= count;
+  }
+
+ private:
+  const char* data_;
+  Index stride_;
+  Index row_bytes_;
+  const std::int32_t* next_;
+  int left_;
+  int each_;
+};
 
 template <class T>
 HWY_INLINE void require_usable(const T* row, Index features) {
@@ -116,9 +141,9 @@ struct NearestTwo {
   /// A lower bound on the runner-up's distance less the best one's, in the frame's units.
   /// `others` bounds the distance to the centroids that were not offered.
   HWY_INLINE float gap(double scale, float others) const {
-    const double next = std::min<double>(std::sqrt(second) * scale, others);
+    const double next = scalar::Min<double>(std::sqrt(second) * scale, others);
     const double lead = next * (1 - kBoundRounding) - std::sqrt(best) * scale;
-    return static_cast<float>(std::clamp(lead, 0.0, 1e30));
+    return static_cast<float>(scalar::Max(scalar::Min(lead, 1e30), -1.0));
   }
 };
 

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "kernels/kmeans/cpu_block_kernels.hpp"
 #include "reckon/core/parallel.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -250,7 +249,7 @@ void CpuSearch::equip(int worker) {
   grow(scratch.tile, kPanelTileRows * tile_stride_for(features));
   grow(scratch.scores, kPanelTileRows * score_stride_for(state_.clusters));
   grow(scratch.framed, kMostLanes * tile_stride_for(features));
-  grow(scratch.candidates, kPanelTileRows * round_up(state_.clusters, kMostLanes) + 1);
+  grow(scratch.candidates, 2 * (kPanelTileRows * state_.clusters + kMostLanes));
   grow(scratch.gathered, features);
 }
 

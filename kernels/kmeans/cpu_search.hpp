@@ -2,8 +2,10 @@
 // direct differences in double decide among them, so every method gives the same labels.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <mutex>
+#include <numeric>
 #include <vector>
 
 #include "kernels/kmeans/filter.hpp"
@@ -73,6 +75,16 @@ struct NearerQuery {
 /// Room for a value for each row of a block, and for whole vectors past the last.
 template <class T>
 using BlockArray = T[kMostBlockRows + kBlockStep];
+
+/// 0, 1, 2, ..., for the whole of a block.
+inline const std::int32_t* all_offsets() {
+  alignas(64) static constexpr auto kOffsets = [] {
+    std::array<std::int32_t, kMostBlockRows + kBlockStep> offsets = {};
+    std::iota(offsets.begin(), offsets.end(), 0);
+    return offsets;
+  }();
+  return kOffsets.data();
+}
 
 /// The first of each pair is the quicker and the coarser, and gives way to the second when it
 /// leaves too much undecided.

@@ -75,7 +75,7 @@ HWY_INLINE Vector<std::int32_t> add_pairs(Vector<std::int32_t> sum, Vector<std::
 // Keeps the two lowest scores of each point, with their centroids' indices in the low bits.
 template <int Vectors, bool Vnni>
 HWY_NOINLINE void score_shorts(const SearchState& state, const std::int32_t* points,
-                               Vector<std::int32_t>* HWY_RESTRICT leaders) {
+                               RowPrefetcher ahead, Vector<std::int32_t>* HWY_RESTRICT leaders) {
   const Index words = divide_up(state.features, 2);
   const auto keep = Set(kInts, ~index_mask_for(state.clusters));
   Vector<std::int32_t> best[Vectors];
@@ -84,6 +84,7 @@ HWY_NOINLINE void score_shorts(const SearchState& state, const std::int32_t* poi
 
   const std::int32_t* group = state.shorts.words.data();
   for (std::int32_t first = 0; first < state.clusters; first += kShortGroup) {
+    ahead.step();
     Vector<std::int32_t> sums[kShortGroup][Vectors];
     RECKON_UNROLL for (int c = 0; c < kShortGroup; ++c) {
       RECKON_UNROLL for (int v = 0; v < Vectors; ++v) sums[c][v] = Set(kInts, group[c]);
@@ -123,7 +124,8 @@ HWY_NOINLINE void score_shorts(const SearchState& state, const std::int32_t* poi
 // Returns a bit for each point that the filter could not decide.
 template <int Vectors>
 HWY_NOINLINE std::uint64_t filter_shorts(const SearchState& state, const float* tile,
-                                         float center_error, std::int32_t* labels, float* gaps) {
+                                         float center_error, RowPrefetcher ahead,
+                                         std::int32_t* labels, float* gaps) {
   const ShortGrid& grid = state.shorts;
   const Index features = state.features;
   HWY_ALIGN std::int32_t points[kMostLaneFeatures / 2 * Vectors * kFloatLanes];
@@ -139,6 +141,7 @@ HWY_NOINLINE std::uint64_t filter_shorts(const SearchState& state, const float* 
     whole_norms[v] = Zero(kInts);
   }
   for (Index j = 0; j < features; j += 2) {
+    if (j % 16 == 0) ahead.step();
     RECKON_UNROLL for (int v = 0; v < Vectors; ++v) {
       const auto round = [&](Index feature) HWY_ATTR {
         const auto cells = Load(kFloats, tile + feature * kLaneStride + v * kFloatLanes);
@@ -157,7 +160,7 @@ HWY_NOINLINE std::uint64_t filter_shorts(const SearchState& state, const float* 
 
   Vector<std::int32_t> leaders[2 * Vectors];
   (state.has_vnni ? score_shorts<Vectors, true> : score_shorts<Vectors, false>)(state, points,
-                                                                                leaders);
+                                                                                ahead, leaders);
 
   const auto mask = Set(kInts, index_mask_for(state.clusters));
   std::uint64_t undecided = 0;
@@ -189,7 +192,8 @@ HWY_NOINLINE std::uint64_t filter_shorts(const SearchState& state, const float* 
 constexpr int kShortVectors = 1;
 template <int Vectors>
 std::uint64_t filter_shorts(const SearchState& /*state*/, const float* /*tile*/,
-                            float /*center_error*/, std::int32_t* /*labels*/, float* /*gaps*/) {
+                            float /*center_error*/, RowPrefetcher /*ahead*/,
+                            std::int32_t* /*labels*/, float* /*gaps*/) {
   return (std::uint64_t{1} << Vectors * kFloatLanes) - 1;
 }
 
