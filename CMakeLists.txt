@@ -10,6 +10,7 @@ include(ReckonCuda)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(TBB REQUIRED)
 find_package(hwy REQUIRED)
+set(reckon_HAS_CUDA ${RECKON_HAS_CUDA} CACHE INTERNAL "For projects that fetch this one")
 
 add_subdirectory(kernels)
 add_subdirectory(host)

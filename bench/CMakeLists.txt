@@ -6,6 +6,9 @@ if(RECKON_BUILD_BENCHMARKS)
   target_link_libraries(reckon_benchmarks PRIVATE
     reckon_workloads reckon_datasets reckon::reckon benchmark::benchmark)
 
+  reckon_add_executable(reckon_copy_bandwidth copy_bandwidth.cpp)
+  target_link_libraries(reckon_copy_bandwidth PRIVATE reckon::reckon)
+
   reckon_add_library(reckon_peer_bridge MODULE peers/bridge.cpp)
   target_link_libraries(reckon_peer_bridge PRIVATE reckon::reckon)
 endif()

@@ -46,3 +46,19 @@ endif()
 if(RECKON_BUILD_IO)
   add_subdirectory(io)
 endif()
+
+# Opt-in headers for users' own vector code and kernels.
+foreach(part simd cuda)
+  add_library(reckon_${part} INTERFACE)
+  add_library(reckon::${part} ALIAS reckon_${part})
+  set_target_properties(reckon_${part} PROPERTIES EXPORT_NAME ${part})
+  target_include_directories(reckon_${part} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/kernels/common/include>)
+  target_link_libraries(reckon_${part} INTERFACE reckon)
+endforeach()
+target_link_libraries(reckon_simd INTERFACE hwy::hwy)
+target_compile_options(reckon_cuda INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+if(RECKON_HAS_CUDA)
+  target_link_libraries(reckon_cuda INTERFACE $<BUILD_INTERFACE:CUDA::cudart_static>
+                                              $<INSTALL_INTERFACE:reckon::cudart>)
+endif()

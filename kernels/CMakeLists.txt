@@ -4,6 +4,7 @@ reckon_add_library(reckon_cpu_kernels OBJECT
   kmeans/cpu.cpp
   kmeans/cpu_block_kernels.cpp
   kmeans/cpu_search.cpp
+  kmeans/cpu_seeding.cpp
   kmeans/cpu_sums.cpp
   kmeans/points.cpp
 )

@@ -1,21 +1,64 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 set(RECKON_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
     "Public data with reference answers; the tests that need it skip when it is absent")
 
-# A GoogleTest program. Tests compile without optimization, as the work is in the library.
-function(reckon_add_test_program target)
-  reckon_add_executable(${target} ${ARGN})
+# Tests compile without optimization, as the work is in the library.
+function(reckon_configure_test target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   target_compile_definitions(${target} PRIVATE
     RECKON_TEST_DATA="${RECKON_TEST_DATA}" RECKON_DATASETS="${PROJECT_SOURCE_DIR}/datasets")
   target_link_libraries(${target} PRIVATE GTest::gmock_main)
 endfunction()
 
+function(reckon_add_test_program target)
+  reckon_add_executable(${target} ${ARGN})
+  reckon_configure_test(${target})
+endfunction()
+
+# The backend tests are compiled once, and linked with real CUDA and with the emulator.
+reckon_add_library(backend_test_objects OBJECT
+  core/core_test.cpp
+  learn/kmeans_exactness_test.cpp
+  learn/kmeans_test.cpp
+  mdp/bellman_test.cpp
+  mdp/value_iteration_test.cpp
+)
+reckon_configure_test(backend_test_objects)
+target_link_libraries(backend_test_objects PRIVATE nlohmann_json::nlohmann_json)
+reckon_add_library(reference_objects OBJECT learn/reference.cpp)
+set(backend_test_parts backend_test_objects reference_objects reckon_workloads reckon_datasets)
+
+reckon_add_test_program(backend_tests)
+target_link_libraries(backend_tests PRIVATE ${backend_test_parts} reckon::io)
+foreach(simd baseline avx2 avx2_vnni avx512 avx512_vnni)
+  add_test(NAME cpu.${simd} COMMAND backend_tests --gtest_filter=*/cpu_${simd})
+  list(APPEND may_skip cpu.${simd})
+endforeach()
+add_test(NAME cuda.device COMMAND backend_tests --gtest_filter=*/cuda)
+add_test(NAME host COMMAND backend_tests --gtest_filter=-Backends/*)
+set_tests_properties(${may_skip} cuda.device PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+
 if(RECKON_HAS_CUDA)
   add_subdirectory(simt)
+  reckon_add_test_program(emulated_tests core/device_dispatch_test.cpp)
+  target_link_libraries(emulated_tests PRIVATE ${backend_test_parts} reckon_io_objects reckon_emulated)
+  set(orders shuffle)
+  if(RECKON_SANITIZE)
+    list(APPEND orders forward reverse)
+  endif()
+  foreach(order IN LISTS orders)
+    add_test(NAME cuda.emulated.${order} COMMAND emulated_tests --gtest_filter=*/cuda:DeviceDispatch.*)
+    set_tests_properties(cuda.emulated.${order} PROPERTIES ENVIRONMENT RECKON_SIMT_ORDER=${order})
+  endforeach()
+else()
+  add_test(NAME cuda.emulated COMMAND ${CMAKE_COMMAND} -E echo "needs the CUDA Toolkit's headers")
+  set_tests_properties(cuda.emulated PROPERTIES SKIP_REGULAR_EXPRESSION "needs")
 endif()
+
 add_subdirectory(io)
+add_subdirectory(package)
 if(RECKON_BUILD_CLI)
   add_subdirectory(cli)
 endif()

@@ -5,6 +5,7 @@ Run it through `./dev bench --peers`, which sets every library's threads.
 
 import argparse
 import os
+import re
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -57,7 +58,10 @@ def faiss_fit(points: Array, starts: Array, iterations: int) -> Array:
 
 def onedal_seeds(points: Array, clusters: int) -> Array:
     seeding = daal4py.kmeans_init(
-        clusters, fptype=precision(points), method="plusPlusDense", nTrials=2 + int(np.log(clusters))
+        clusters,
+        fptype=precision(points),
+        method="plusPlusDense",
+        nTrials=2 + int(np.log(clusters)),
     )
     return np.asarray(seeding.compute(points).centroids)
 
@@ -85,7 +89,9 @@ def data_sets(case: Clustering, options: argparse.Namespace) -> list[Array]:
     return [points.astype(options.type, copy=False) for points in case.make()]
 
 
-def race_lloyd(reckon: Reckon, shapes: Shapes, case: Clustering, options: argparse.Namespace) -> float:
+def race_lloyd(
+    reckon: Reckon, shapes: Shapes, case: Clustering, options: argparse.Namespace
+) -> float:
     sets = data_sets(case, options)
     starts = [shapes.starts(points, case.clusters) for points in sets]
     # No library is asked for more updates than it takes to converge.
@@ -110,7 +116,7 @@ def race_lloyd(reckon: Reckon, shapes: Shapes, case: Clustering, options: argpar
     seconds["lloyd"] = min(seconds["lloyd"], seconds.pop("elkan", float("inf")))
     fastest = min((name for name in seconds if name != "reckon"), key=seconds.__getitem__)
     excess = inertia(sets, centroids["reckon"]) / inertia(sets, centroids[fastest]) - 1
-    return report(f"{case.name}, k = {case.clusters}", seconds, f"{excess:+.0e}")
+    return report(case.name, seconds, f"{excess:+.0e}")
 
 
 def race_seeding(reckon: Reckon, case: Clustering, options: argparse.Namespace) -> float:
@@ -126,7 +132,7 @@ def race_seeding(reckon: Reckon, case: Clustering, options: argparse.Namespace) 
 
     seconds, seeds = race({n: partial(seed_all, s) for n, s in seeders.items()}, options.rounds)
     quality = inertia(sets, seeds["reckon"]) / inertia(sets, seeds["scikit-learn"])
-    return report(f"{case.name}, k = {case.clusters}", seconds, f"{quality:.2f}")
+    return report(case.name, seconds, f"{quality:.2f}")
 
 
 def quantecon_model(model: Model) -> DiscreteDP:
@@ -147,7 +153,9 @@ def race_sweeps(reckon: Reckon, name: str, model: Model, rounds: int) -> float:
     theirs = quantecon_model(model)
     states = len(model.rewards)
 
-    def repeat(sweep: Callable[[Array, Array, Array], object], values: Array, policy: Array) -> Array:
+    def repeat(
+        sweep: Callable[[Array, Array, Array], object], values: Array, policy: Array
+    ) -> Array:
         values[0] = 0
         for i in range(SWEEPS):
             sweep(values[i % 2], values[1 - i % 2], policy)
@@ -169,7 +177,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--library", type=Path, required=True, help="libreckon_peer_bridge.so")
     parser.add_argument("--part", action="append", choices=["lloyd", "seeding", "sweep"])
-    parser.add_argument("--only", default="", help="shapes whose names hold this text")
+    parser.add_argument("--only", default="", help="a pattern for the names of the shapes to run")
     parser.add_argument("--seed", type=int, default=0, help="other than 0, also varies the sizes")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--iterations", type=int, default=20)
@@ -181,12 +189,14 @@ def main() -> None:
     daal4py.daalinit(threads)
     reckon = Reckon(options.library, threads, options.simd)
     shapes = Shapes(options.seed)
-    cases = [case for case in shapes.clusterings() if options.only in case.name]
-    models = [(name, make) for name, make in shapes.models() if options.only in name]
+    cases = [case for case in shapes.clusterings() if re.search(options.only, case.name)]
+    models = [(name, make) for name, make in shapes.models() if re.search(options.only, name)]
 
     for part in options.part or ["lloyd", "seeding", "sweep"]:
         if part == "lloyd":
-            print_header("Lloyd, ms", "reckon", "scikit-learn", "oneDAL", "faiss", "ratio", "inertia")
+            print_header(
+                "Lloyd, ms", "reckon", "scikit-learn", "oneDAL", "faiss", "ratio", "inertia"
+            )
             ratios = [race_lloyd(reckon, shapes, case, options) for case in cases]
         elif part == "seeding":
             print_header("Seeding, ms", "reckon", "scikit-learn", "oneDAL", "ratio", "inertia")
@@ -195,7 +205,9 @@ def main() -> None:
             print_header("One sweep, ms", "reckon", "QuantEcon", "ratio", "difference")
             ratios = [race_sweeps(reckon, name, make(), options.rounds) for name, make in models]
         if ratios:
-            print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
+            print(
+                f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x"
+            )
 
 
 if __name__ == "__main__":

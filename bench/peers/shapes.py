@@ -65,14 +65,17 @@ class Shapes:
             ("noise", 100_000, 128, 1, 1.0, 1000),
         ]:
             n, d, k = self.about(rows), self.about(columns), self.about(clusters)
-            yield Clustering(f"{kind} {n} x {d}", k, partial(self.blobs, n, d, centers, spread))
+            yield Clustering(
+                f"{kind} {n} x {d}, k = {k}", k, partial(self.blobs, n, d, centers, spread)
+            )
         if FASHION_MNIST.exists():
             for clusters in (10, 256, 1000):
-                yield Clustering("Fashion-MNIST", self.about(clusters), fashion_mnist)
+                k = self.about(clusters)
+                yield Clustering(f"Fashion-MNIST, k = {k}", k, fashion_mnist)
         for rows, columns, clusters in [(200, 4, 3), (1000, 16, 8)]:
-            n, d = self.about(rows), self.about(columns)
+            n, d, k = self.about(rows), self.about(columns), self.about(clusters)
             make = partial(self.blobs, n, d, 2 * clusters, 4.0, 1000)
-            yield Clustering(f"1000 fits of {n} x {d}", self.about(clusters), make)
+            yield Clustering(f"1000 fits of {n} x {d}, k = {k}", k, make)
 
     def starts(self, points: Array, clusters: int) -> Array:
         """Different rows, since each library has a rule of its own for empty clusters."""
@@ -87,7 +90,9 @@ class Shapes:
         row, column = np.divmod(cells, side)
         blocked = self.random().random(len(cells)) < walls
         inside = [row > 0, column < side - 1, row < side - 1, column > 0]
-        moves = [np.where(i, cells + s, cells) for i, s in zip(inside, (-side, 1, side, -1), strict=True)]
+        moves = [
+            np.where(i, cells + s, cells) for i, s in zip(inside, (-side, 1, side, -1), strict=True)
+        ]
         moves = [np.where(blocked[m] | blocked | (cells == cells[-1]), cells, m) for m in moves]
         targets = np.array([[moves[a], moves[a - 1], moves[a - 3]] for a in range(4)])
         rewards = np.full((len(cells), 4), -1.0)

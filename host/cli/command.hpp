@@ -21,6 +21,8 @@ struct Command {
   std::vector<Command> subcommands = {};  ///< For a family such as `mdp`, in place of `run`.
 };
 
+Command bench_command();
+Command generate_command();
 Command info_command();
 Command kmeans_command();
 Command mdp_command();

@@ -26,6 +26,8 @@ void run(int argc, const char* const* argv) {
               info_command(),
               kmeans_command(),
               mdp_command(),
+              bench_command(),
+              generate_command(),
           },
   };
   CommonSettings settings;

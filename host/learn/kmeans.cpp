@@ -47,13 +47,19 @@ KMeansResult kmeans(const Context& context, const KMeansInput& input,
   const double seeding = seeded && resolved.init == KMeansInit::plus_plus ? 20 : 0;
   const double passes = 1 + seeding + std::min(resolved.max_iterations, kUsualIterations);
   lloyd::Workspace workspace(run, input, resolved.clusters,
-                             passes * (seeded ? resolved.restarts : 1));
+                             passes * (seeded ? resolved.restarts : 1), false);
 
-  Matrix<double> centroids(resolved.clusters, input.rows.columns());
-  auto labels = make_vector<std::int32_t>(input.rows.rows());
-  std::vector<Index> sizes(resolved.clusters);
-  const KMeansSummary summary = workspace.fit(run, {centroids.view(), labels, sizes}, resolved);
-  return {summary, std::move(centroids), std::move(labels), std::move(sizes)};
+  KMeansResult result;
+  const auto output = [&] {
+    if (result.labels.empty()) {
+      result.centroids = Matrix<double>(resolved.clusters, input.rows.columns());
+      result.labels = make_vector<std::int32_t>(input.rows.rows());
+      result.sizes.resize(resolved.clusters);
+    }
+    return KMeansOutput{result.centroids.view(), result.labels, result.sizes};
+  };
+  static_cast<KMeansSummary&>(result) = workspace.fit(run, std::cref(output), resolved);
+  return result;
 }
 
 std::vector<KMeansResult> kmeans_batch(const Context& context, std::span<const KMeansInput> inputs,
@@ -87,7 +93,7 @@ PreparedPoints::PreparedPoints(const Context& context, const KMeansInput& input,
   constexpr int kUsualFits = 10;
   Run run(context);
   workspace_ = std::make_unique<lloyd::Workspace>(run, input, expected_clusters,
-                                                  kUsualFits * kUsualIterations);
+                                                  kUsualFits * kUsualIterations, true);
   report_ = run.report();
 }
 
@@ -106,7 +112,8 @@ KMeansSummary kmeans_into(const Context& context, PreparedPoints& points,
   if (!output.labels.empty()) require_size(output.labels, rows.rows(), "labels");
   if (!output.sizes.empty()) require_size(output.sizes, resolved.clusters, "sizes");
   run.resume(points.workspace().placement());
-  return points.workspace().fit(run, output, resolved);
+  return points.workspace().fit(
+      run, [&] { return output; }, resolved);
 }
 
 Assignment assign_clusters(const Context& context, RowsView centroids, RowsView points) {

@@ -48,7 +48,8 @@ RowsView HostRows::reach(Run& run, RowsView rows) {
   });
 }
 
-Workspace::Workspace(Run& run, const KMeansInput& input, Index clusters, double passes) {
+Workspace::Workspace(Run& run, const KMeansInput& input, Index clusters, double passes, bool kept) {
+  points_.are_kept = kept;
   const RowsView rows = input.rows;
   require_rows(rows, "the points");
   if (rows.rows() > kMostPoints) {
@@ -114,7 +115,8 @@ void Workspace::deliver(Run& run, const KMeansOutput& output) {
   run.transfer(VectorView<const Index>(sizes), output.sizes);
 }
 
-KMeansSummary Workspace::fit(Run& run, const KMeansOutput& output, const KMeansOptions& options) {
+KMeansSummary Workspace::fit(Run& run, const std::function<KMeansOutput()>& output,
+                             const KMeansOptions& options) {
   const Index features = rows().columns();
   // The seeds, the centroids, their sums, and their copies in the filter's formats.
   run.context().require_memory(Memory::host, 40.0 * options.clusters * features, "K-means");
@@ -125,28 +127,32 @@ KMeansSummary Workspace::fit(Run& run, const KMeansOutput& output, const KMeansO
     read_rows(run, options.initial_centroids, 0, options.clusters, seeds_.data());
   }
 
+  const MatrixView<double> seeds(seeds_.data(), options.clusters, features);
   KMeansSummary best;
-  naming_bad_cells(run, rows(), [&] {
-    for (int restart = 0; restart < (given ? 1 : options.restarts); ++restart) {
-      std::optional<StopReason> interruption;
-      if (restart > 0) interruption = run.interrupted();
-      if (!interruption && !given) {
-        interruption = choose_seeds(run, *this, options.init, RandomStream(options.seed, restart),
-                                    {seeds_.data(), options.clusters, features});
-      }
-      if (restart == 0 || !interruption) {
-        const KMeansSummary summary = run_lloyd(run, options);
-        if (restart == 0 || summary.inertia < best.inertia) {
-          best = summary;
-          deliver(run, output);
-        }
-        if (summary.stopped >= StopReason::time_limit) interruption = summary.stopped;
-      }
-      if (interruption) {
-        best.stopped = *interruption;
-        return;
-      }
+  // Returns whether to go on. An interrupted seeding is worth finishing only if there is no other.
+  const auto attempt = [&](int restart) {
+    Seeding seeding;
+    if (!given)
+      seeding = choose_seeds(run, *this, options.init, RandomStream(options.seed, restart), seeds);
+    KMeansSummary summary = {kInfinity, 0, StopReason::iteration_limit, {}};
+    if (options.max_iterations == 0 && seeding.last_trial) {
+      summary.inertia = steps_->stop_at_seeds(run, seeds, *seeding.last_trial);
+    } else if (restart == 0 || !seeding.interruption) {
+      summary = run_lloyd(run, options);
     }
+    if (restart == 0 || summary.inertia < best.inertia) {
+      best = summary;
+      deliver(run, output());
+    }
+    StopReason stopped = seeding.interruption.value_or(summary.stopped);
+    const bool is_last = given || restart + 1 == options.restarts;
+    if (!is_last) stopped = run.interrupted().value_or(stopped);
+    const bool interrupted = stopped == StopReason::time_limit || stopped == StopReason::cancelled;
+    if (interrupted) best.stopped = stopped;
+    return !is_last && !interrupted;
+  };
+  naming_bad_cells(run, rows(), [&] {
+    for (int restart = 0; attempt(restart);) ++restart;
   });
   best.report = run.report();
   return best;

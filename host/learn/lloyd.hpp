@@ -1,6 +1,7 @@
 // K-means above the backends: the seeding, Lloyd's loop, and the rule for empty clusters.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -25,7 +26,7 @@ class HostRows {
 class Workspace {
  public:
   /// Checks the input, and places `run` for about that many passes over that many clusters.
-  Workspace(Run& run, const KMeansInput& input, Index clusters, double passes);
+  Workspace(Run& run, const KMeansInput& input, Index clusters, double passes, bool kept);
 
   const Placement& placement() const { return placement_; }
   RowsView rows() const { return points_.rows; }
@@ -33,8 +34,10 @@ class Workspace {
   VectorView<const double> weights() const { return points_.weights; }
   Steps& steps() { return *steps_; }
 
-  /// `options` have passed resolve().
-  KMeansSummary fit(Run& run, const KMeansOutput& output, const KMeansOptions& options);
+  /// `options` have passed resolve(). `output()` is called when there is a result to write, so that
+  /// the caller's arrays need not exist beside the seeding's.
+  KMeansSummary fit(Run& run, const std::function<KMeansOutput()>& output,
+                    const KMeansOptions& options);
 
  private:
   KMeansSummary run_lloyd(Run& run, const KMeansOptions& options);
@@ -85,9 +88,13 @@ auto naming_bad_cells(Run& run, RowsView rows, const Function& function) {
 Placement place(Run& run, Index points, Index features, Index cell_bytes, Index clusters,
                 double passes, Memory input);
 
-/// Fills `seeds`. After an interruption, which it returns, the rest are drawn at random.
-std::optional<StopReason> choose_seeds(Run& run, Workspace& workspace, KMeansInit init,
-                                       RandomStream random, MatrixView<double> seeds);
+struct Seeding {
+  std::optional<StopReason> interruption;  ///< The seeds after it were drawn at random.
+  std::optional<int> last_trial;           ///< Set if the steps hold every seed but the last.
+};
+
+Seeding choose_seeds(Run& run, Workspace& workspace, KMeansInit init, RandomStream random,
+                     MatrixView<double> seeds);
 
 /// Applies the rule for empty clusters, and returns whether any point was moved.
 bool fill_empty_clusters(Run& run, Workspace& workspace);

@@ -55,11 +55,11 @@ void seed_at_random(Run& run, Workspace& workspace, RandomStream& random,
 
 }  // namespace
 
-std::optional<StopReason> choose_seeds(Run& run, Workspace& workspace, KMeansInit init,
-                                       RandomStream random, MatrixView<double> seeds) {
+Seeding choose_seeds(Run& run, Workspace& workspace, KMeansInit init, RandomStream random,
+                     MatrixView<double> seeds) {
   const Index clusters = seeds.rows;
   seed_at_random(run, workspace, random, init == KMeansInit::random ? seeds : seeds.slice(0, 1));
-  if (init == KMeansInit::random || clusters == 1) return std::nullopt;
+  if (init == KMeansInit::random || clusters == 1) return {};
 
   Steps& steps = workspace.steps();
   const auto count = std::min<std::size_t>(kMostTrials, 2 + static_cast<int>(std::log(clusters)));
@@ -77,13 +77,13 @@ std::optional<StopReason> choose_seeds(Run& run, Workspace& workspace, KMeansIni
     }
     if (interruption || rows[0] < 0) {
       seed_at_random(run, workspace, random, seeds.slice(chosen, clusters - chosen));
-      return interruption;
+      return {interruption, std::nullopt};
     }
 
     for (Index t = 0; t < trials.rows(); ++t) {
       read_seed(run, workspace.rows(), rows[t], trials.view().row(t));
     }
-    steps.try_seeds(run, seeds.slice(0, chosen), trials, {gains.data(), count});
+    steps.try_seeds(run, trials, {gains.data(), count});
     winner = 0;
     for (int t = 1; t < trials.rows(); ++t) {
       if (gains[t] > gains[winner] * (1 + kTie)) winner = t;
@@ -91,7 +91,7 @@ std::optional<StopReason> choose_seeds(Run& run, Workspace& workspace, KMeansIni
     std::copy_n(&trials(winner, 0), seeds.columns, &seeds(chosen, 0));
     run.progress({"seeding", chosen + 1, clusters});
   }
-  return std::nullopt;
+  return {std::nullopt, winner};
 }
 
 }  // namespace reckon::lloyd

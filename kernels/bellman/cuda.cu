@@ -63,7 +63,7 @@ __device__ Change sweep_tiles(const ModelView& model, const Sweep& sweep, int ti
   Change change;
   for (Index first = Index{blockIdx.x} * tile_states; first < model.states;
        first += Index{gridDim.x} * tile_states) {
-    const Index last = scalar::Min<Index>(first + tile_states, model.states);
+    const auto last = scalar::Min<Index>(first + tile_states, model.states);
     const Index state = first + threadIdx.x;
     const Span own =
         state < last ? Span{model.first_choice[state], model.first_choice[state + 1]} : Span{0, 0};

@@ -1,14 +1,13 @@
 // K-means on the CPU: OpenMP over blocks of points, with the search in cpu_search.cpp.
 //
-// Lloyd's passes and the seeding both skip points by one test, `key > level[label]`:
-// - In Lloyd (Hamerly, 2010, with one number a point) the key is the point's lead over its
-//   runner-up, plus the level at that time. A level rises by how far its own centroid and the
-//   fastest other one have moved.
-// - In seeding, a trial that is twice as far from a point's seed as the point is cannot be nearer.
+// A pass skips the points with `key > level[label]` (Hamerly, 2010, with one number a point). The
+// key is the point's lead over its runner-up, plus the level at that time. A level rises by how far
+// its own centroid and the fastest other one have moved.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "kernels/kmeans/cpu_seeding.hpp"
 #include "kernels/kmeans/cpu_sums.hpp"
 #include "kernels/kmeans/steps.hpp"
 
@@ -16,8 +15,8 @@ namespace reckon::lloyd {
 namespace {
 
 constexpr Index kCellsPerChunk = 32 << 10;
-// Labels, keys, the seeding's distances and marks, and the caller's labels.
-constexpr Index kBytesPerPoint = 22;
+// A label, a key, the label that the sums know, the caller's label, and at times a distance.
+constexpr Index kBytesPerPoint = 24;
 
 float float_below(double value) {
   return static_cast<float>(value - std::abs(value) * kBoundRounding);
@@ -39,83 +38,36 @@ class CpuSteps final : public Steps {
   }
 
   void add_seed(Run& run, int number, const double* seed, int trial) override {
-    const Context& context = run.context();
-    const BlockKernels& kernels = block_kernels(context.simd());
-    if (trial == kFirstSeed) {
-      distances_.ensure(context, Memory::host, blocks_.points());
-      marks_.ensure(context, Memory::host, blocks_.points() + kMostLanes);
-      block_marks_.resize(blocks_.count());
-      search_.restart();
-    }
-    const double squared_scale = points_.frame.scale * points_.frame.scale;
-    blocks_.for_each(context, row_cycles(), [&](Index block, int) {
-      const Index first = blocks_.first(block);
-      const int size = blocks_.size(block);
-      BlockArray<std::int32_t> marked;
-      std::span<const std::int32_t> offsets(all_offsets(), size);
-      if (trial != kFirstSeed) {
-        if ((block_marks_[block] >> trial & 1) == 0) return;
-        offsets = {marked, kernels.select_marked(marks_.data() + first, trial, size, marked)};
-      }
-      BlockArray<double> nearer;
-      kernels.distances(blocks_.rows(block), offsets, nullptr, seed, nearer);
-      for (std::size_t i = 0; i < offsets.size(); ++i) {
-        const Index row = first + offsets[i];
-        distances_[row] = nearer[i];
-        labels_[row] = number;
-        keys_[row] = float_below(-nearer[i] * squared_scale - kLeastError);
-      }
-      block_sums_[block] =
-          kernels.weighted_sum(distances_.data() + first, blocks_.weights(block), size);
-      if (!(block_sums_[block] < kInfinity)) throw BadCell{};
-    });
+    if (!seeder_) seeder_ = std::make_unique<CpuSeeder>(run, points_, blocks_);
+    seeder_->add_seed(run.context(), number, seed, trial);
   }
 
   void draw(Run& /*run*/, std::span<const double> fractions, std::span<Index> rows) override {
-    const SeedMass mass = {distances_.data(), points_.weights.data, block_sums_.data(),
-                           blocks_.points(), blocks_.block_rows()};
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = mass.draw(fractions[i]);
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = seeder_->mass().draw(fractions[i]);
   }
 
-  void try_seeds(Run& run, MatrixView<const double> seeds, MatrixView<const double> trials,
-                 std::span<double> gains) override {
-    const Context& context = run.context();
-    const BlockKernels& kernels = block_kernels(context.simd());
-    // Finding the levels costs as much for a seed as the exact search does for a point.
-    const bool skipping = seeds.rows > trials.rows && 16 * seeds.rows < blocks_.points();
-    if (skipping) set_seeding_levels(context, seeds, trials);
-    search_.prepare(context, trials, true);
-    StoredCodes* stored = stored_codes(context);
+  void try_seeds(Run& run, MatrixView<const double> trials, std::span<double> gains) override {
+    seeder_->try_seeds(run.context(), trials, gains);
+  }
 
-    block_gains_.assign(blocks_.count() * kMostTrials, 0);
-    blocks_.for_each(context, 2 * row_cycles(), [&](Index block, int worker) {
-      const Index first = blocks_.first(block);
-      const int size = blocks_.size(block);
-      BlockArray<std::int32_t> selected;
-      const int count = skipping ? kernels.select(keys_.data() + first, labels_.data() + first,
-                                                  levels_, size, selected)
-                                 : size;
-      block_marks_[block] = 0;
-      if (count == 0) return;
-      std::uint16_t* marks = marks_.data() + first;
-      std::fill_n(marks, size, 0);
-      search_.find_nearer(
-          blocks_.batch(block, skipping ? selected : all_offsets(), count, worker, stored),
-          {distances_.data() + first, blocks_.weights(block), marks,
-           &block_gains_[block * kMostTrials]});
-      block_marks_[block] = std::accumulate(marks, marks + size, std::uint16_t{0}, std::bit_or<>());
-    });
-    std::fill(gains.begin(), gains.end(), 0.0);
-    for (Index block = 0; block < blocks_.count(); ++block) {
-      for (Index t = 0; t < trials.rows; ++t) gains[t] += block_gains_[block * kMostTrials + t];
+  double stop_at_seeds(Run& run, MatrixView<const double> seeds, int last_trial) override {
+    if (seeds.rows > CpuSeeder::kMostLabels) return Steps::stop_at_seeds(run, seeds, last_trial);
+    const Index last = seeds.rows - 1;
+    add_seed(run, static_cast<int>(last), &seeds(last, 0), last_trial);
+    const double total = seeder_->mass().total();
+    const Buffer<std::uint16_t> nearest = seeder_->take_labels();
+    set_centroids(run.context(), seeds);
+    std::fill(members_.begin(), members_.end(), 0);
+    const double* weights = points_.weights.data;
+    for (Index i = 0; i < blocks_.points(); ++i) {
+      labels_[i] = nearest[i];
+      members_[nearest[i]] += weights == nullptr || weights[i] > 0 ? 1 : 0;
     }
+    return total;
   }
 
   Pass start(Run& run, MatrixView<const double> centroids) override {
-    clusters_ = centroids.rows;
-    centroids_.ensure(run.context(), Memory::host, clusters_ * centroids.columns);
-    std::copy_n(centroids.data, clusters_ * centroids.columns, centroids_.data());
-    members_.resize(clusters_);
+    set_centroids(run.context(), centroids);
     drifts_.resize(clusters_);
     sums_.reset(run.context(), clusters_);
     search_.restart();
@@ -193,22 +145,12 @@ class CpuSteps final : public Steps {
     return stored_.bytes.empty() ? nullptr : &stored_;
   }
 
-  void set_seeding_levels(const Context& context, MatrixView<const double> seeds,
-                          MatrixView<const double> trials) {
-    const auto distance = block_kernels(context.simd()).distance;
-    const double squared_scale = points_.frame.scale * points_.frame.scale;
-    levels_.resize(seeds.rows);
-    parallel_for(context, seeds.rows, 4 * kCellsPerChunk / (trials.rows * trials.columns) + 1,
-                 [&](const Chunk& chunk) {
-                   for (Index s = chunk.begin; s < chunk.end; ++s) {
-                     double least = kInfinity;
-                     for (Index t = 0; t < trials.rows; ++t) {
-                       least =
-                           std::min(least, distance(&seeds(s, 0), &trials(t, 0), seeds.columns));
-                     }
-                     levels_[s] = float_above(-least / 4 * squared_scale);
-                   }
-                 });
+  void set_centroids(const Context& context, MatrixView<const double> centroids) {
+    if (!points_.are_kept) seeder_.reset();  // Its memory goes to the passes.
+    clusters_ = centroids.rows;
+    centroids_.ensure(context, Memory::host, clusters_ * centroids.columns);
+    std::copy_n(centroids.data, clusters_ * centroids.columns, centroids_.data());
+    members_.resize(clusters_);
   }
 
   // Leaves each centroid's squared movement in drifts_, and returns the inertia that it removed.
@@ -297,9 +239,7 @@ class CpuSteps final : public Steps {
   std::vector<double> block_sums_;
   Buffer<double> distances_;
 
-  Buffer<std::uint16_t> marks_;
-  std::vector<std::uint16_t> block_marks_;
-  std::vector<double> block_gains_;
+  std::unique_ptr<CpuSeeder> seeder_;
 
   Index clusters_ = 0;
   Buffer<double> centroids_;

@@ -115,13 +115,6 @@ std::size_t list_moves(const std::int32_t* before, const std::int32_t* after, in
   return moved;
 }
 
-std::size_t select_marked(const std::uint16_t* marks, int bit, int count, std::int32_t* offsets) {
-  const hn::Rebind<std::uint16_t, Tag<std::int32_t>> narrow;
-  return list_where(count, offsets, [=](int i) HWY_ATTR {
-    return TestBit(PromoteTo(kInts, LoadU(narrow, marks + i)), Set(kInts, 1 << bit));
-  });
-}
-
 // Adds `weight` times a row to `sums`. Returns the row's largest magnitude, if asked to.
 template <bool Measure, class T, class Count>
 HWY_INLINE double add_row(const T* row, Index stride, Count features, double weight,
@@ -192,10 +185,6 @@ void distances(RowsView block, std::span<const std::int32_t> offsets, const std:
   });
 }
 
-double distance(const double* a, const double* b, Index features) {
-  return squared_distance(a, b, features);
-}
-
 template <class Term>
 HWY_INLINE double sum_over(Index count, const Term& term) {
   auto sums = Zero(kDoubles);
@@ -225,9 +214,8 @@ double weighted_sum(const double* values, const double* weights, int count) {
 }
 
 const BlockKernels& kernels() {
-  static constexpr BlockKernels kKernels = {select,        relabel,      list_moves,
-                                            select_marked, apply_moves,  distances,
-                                            distance,      move_to_mean, weighted_sum};
+  static constexpr BlockKernels kKernels = {select,    relabel,      list_moves,  apply_moves,
+                                            distances, move_to_mean, weighted_sum};
   return kKernels;
 }
 

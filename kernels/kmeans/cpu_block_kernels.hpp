@@ -52,16 +52,12 @@ struct BlockKernels {
   /// Lists the changes of label, as they affect the clusters [begin, end). Returns how many.
   std::size_t (*list_moves)(const std::int32_t* before, const std::int32_t* after, int count,
                             Index begin, Index end, Move* moves);
-  /// Lists the offsets whose marks have `bit` set, and returns how many.
-  std::size_t (*select_marked)(const std::uint16_t* marks, int bit, int count,
-                               std::int32_t* offsets);
   /// Applies the moves, in order, to rows of `features + total_count` totals.
   void (*apply_moves)(const BlockRows& block, std::span<const Move> moves, double* totals);
   /// Squared distances from the rows at `offsets` to the centroids of their labels, in that order.
   /// Without labels, to the first centroid.
   void (*distances)(RowsView rows, std::span<const std::int32_t> offsets,
                     const std::int32_t* labels, const double* centroids, double* to);
-  double (*distance)(const double* a, const double* b, Index features);
   /// Sets `centroid` to sums / weight, and returns the squared distance that it moved.
   double (*move_to_mean)(const double* sums, double weight, Index features, double* centroid);
   /// The sum of the values, each times its weight unless `weights` is null.

@@ -9,6 +9,11 @@ namespace {
 constexpr int kLaneVectors = 4;  // Independent sums, to cover the latency of an addition.
 constexpr Tag<std::uint32_t> kWords;
 
+// How many rows ahead of the arithmetic the prefetches run.
+int prefetch_lead(const SearchState& state) {
+  return state.features <= 16 ? 3 * kLaneTileRows : kLaneTileRows;
+}
+
 void pack_lanes(SearchState& state) {
   const Index features = state.features;
   const Index padded = round_up(state.clusters, kDoubleLanes);
@@ -39,76 +44,18 @@ void pack_lanes(SearchState& state) {
   }
 }
 
-// `convert(tag, cells, feature)` turns a piece of a row into lanes of Cell.
-template <int Width, class T, class Cell, class Convert>
-HWY_INLINE void transpose_in_pieces(const MatrixView<const T>& rows, const std::int32_t* offsets,
-                                    int count, Cell* HWY_RESTRICT tile, const Convert& convert) {
-  const hn::CappedTag<T, Width> piece_tag;
-  const T* const data = rows.data;
-  const Index row_stride = rows.row_stride;
-  const Index features = rows.columns;
-  for (int p = 0; p < count; p += kLanes<Cell>) {
-    for (Index j = 0; j < features; j += Width) {
-      const auto piece = [&](int lane) HWY_ATTR {
-        return convert(piece_tag, LoadU(piece_tag, data + offsets[p + lane] * row_stride + j), j);
-      };
-      Vector<Cell> columns[Width];
-      transpose_pieces(Tag<Cell>(), piece, columns);
-      RECKON_UNROLL for (int c = 0; c < Width; ++c) {
-        Store(columns[c], Tag<Cell>(), tile + (j + c) * kLaneStride + p);
-      }
-    }
-  }
-}
-
-// Fills tile[feature][point] for whole vectors of points; surplus lanes repeat a point.
-template <class T, class Cell, class Convert>
-HWY_NOINLINE void transpose(const MatrixView<const T>& rows, const std::int32_t* offsets, int count,
-                            Cell* HWY_RESTRICT tile, const Convert& convert) {
-  // A piece may run on into the next row, so the last row goes cell by cell, as do strided rows.
-  const bool packed = rows.column_stride == 1 && rows.row_stride >= rows.columns;
-  const int whole = packed ? count - (offsets[count - 1] == rows.rows - 1 ? 1 : 0) : 0;
-  if (whole > 0) {
-    std::int32_t padded[kLaneTileRows + kMostLanes];
-    std::copy_n(offsets, whole, padded);
-    std::fill_n(padded + whole, kMostLanes, offsets[0]);
-    if (rows.columns <= 2) {
-      transpose_in_pieces<std::min(2, kDoubleLanes)>(rows, padded, count, tile, convert);
-    } else if (rows.columns <= 4) {
-      transpose_in_pieces<std::min(4, kDoubleLanes)>(rows, padded, count, tile, convert);
-    } else {
-      transpose_in_pieces<kDoubleLanes>(rows, padded, count, tile, convert);
-    }
-  }
-  const hn::CappedTag<T, 1> one;
-  for (int p = whole; p < (whole > 0 ? count : round_up(count, kLanes<Cell>)); ++p) {
-    for (Index j = 0; j < rows.columns; ++j) {
-      const T cell = rows(offsets[std::min(p, count - 1)], j);
-      tile[j * kLaneStride + p] = GetLane(convert(one, Set(one, cell), j));
-    }
-  }
-}
-
-// Squared distances in double from the points of a tile to one centroid, or the other way round.
-template <class Other>
-HWY_INLINE Vector<double> lane_distances(const double* by_feature, Index stride, Index features,
-                                         const Other& other) {
-  auto sum = Zero(kDoubles);
-  for (Index j = 0; j < features; ++j) {
-    const auto difference = LoadU(kDoubles, by_feature + j * stride) - Set(kDoubles, other[j]);
-    sum = sum + difference * difference;
-  }
-  return sum;
-}
-
 template <class T>
 HWY_NOINLINE NearestTwo search_all(const SearchState& state, VectorView<const T> row) {
   for (Index j = 0; j < row.size; ++j) require_usable(&row[j], 1);
   const Index padded = round_up(state.clusters, kDoubleLanes);
   NearestTwo nearest;
   for (Index c = 0; c < padded; c += kDoubleLanes) {
-    const auto distances =
-        lane_distances(state.centroids_by_feature.data() + c, padded, state.features, row);
+    auto distances = Zero(kDoubles);
+    for (Index j = 0; j < state.features; ++j) {
+      const auto difference =
+          Load(kDoubles, &state.centroids_by_feature[j * padded + c]) - Set(kDoubles, row[j]);
+      distances = distances + difference * difference;  // Fusing would break exact ties.
+    }
     std::uint64_t close = mask_bits(kDoubles, distances < Set(kDoubles, nearest.second));
     if (close == 0) continue;
     HWY_ALIGN double lanes[kDoubleLanes];
@@ -188,6 +135,7 @@ HWY_INLINE int filter_points(const SearchState& state, const MatrixView<const T>
                              float* gaps, std::int32_t* undecided, Index steps,
                              const Filter& filter) {
   float* tile = state.scratch[worker].tile.data();
+  const int lead = prefetch_lead(state);
   int undecided_count = 0;
   for (int first = 0; first < total; first += kLaneTileRows) {
     const int end = std::min(first + kLaneTileRows, total);
@@ -195,8 +143,7 @@ HWY_INLINE int filter_points(const SearchState& state, const MatrixView<const T>
     for (int p = first, next = 0; p < end; p = next) {
       const bool full = end - p > (Vectors - 1) * kFloatLanes;
       next = p + (full ? Vectors : 1) * kFloatLanes;
-      const RowPrefetcher ahead(rows, offsets, p + kLaneTileRows,
-                                std::min(next + kLaneTileRows, total), steps);
+      const RowPrefetcher ahead(rows, offsets, p + lead, std::min(next + lead, total), steps);
       const float* part = tile + (p - first);
       std::uint64_t bits =
           full ? filter(std::integral_constant<int, Vectors>(), part, ahead, labels + p, gaps + p)
@@ -255,50 +202,6 @@ Index nearest_by_shorts(const SearchState& state, const MatrixView<const T>& row
     gaps[undecided[i]] = their_gaps[i];
   }
   return count;
-}
-
-// Seeding has so few trials that a filter would cost more than the doubles themselves.
-template <class T>
-void find_nearer_by_lanes(const SearchState& state, const MatrixView<const T>& rows,
-                          const Batch& batch, const NearerQuery& query) {
-  constexpr Tag<std::uint64_t> kMarks;
-  auto* tile = reinterpret_cast<double*>(state.scratch[batch.worker].tile.data());
-  HWY_ALIGN double closest[kLaneTileRows];
-  HWY_ALIGN double weights[kLaneTileRows];
-  HWY_ALIGN std::uint64_t marks[kLaneTileRows];
-  for (int first = 0; first < batch.count; first += kLaneTileRows) {
-    const int count = std::min(kLaneTileRows, batch.count - first);
-    const int padded = static_cast<int>(round_up(count, kDoubleLanes));
-    const std::int32_t* offsets = batch.offsets + first;
-    transpose(rows, offsets, count, tile, [](auto tag, auto cells, Index) HWY_ATTR {
-      return resize_lanes<double>(tag, cells);
-    });
-    RowPrefetcher ahead(rows, batch.offsets, first + count,
-                        std::min(first + 2 * count, batch.count), state.clusters);
-    for (int p = 0; p < count; ++p) closest[p] = query.closest[offsets[p]];
-    for (int p = 0; p < count; ++p) weights[p] = query.weights ? query.weights[offsets[p]] : 1;
-    for (int p = count; p < padded; ++p) closest[p] = weights[p] = 0;
-    std::fill_n(marks, padded, 0);
-
-    with_features(state.features, [&](auto features) HWY_ATTR {
-      for (Index trial = 0; trial < state.clusters; ++trial) {
-        const double* centroid = state.centroids + trial * features;
-        ahead.step();
-        const auto bit = Set(kMarks, std::uint64_t{1} << trial);
-        auto gain = Zero(kDoubles);
-        for (int p = 0; p < padded; p += kDoubleLanes) {
-          const auto saved = Load(kDoubles, closest + p) -
-                             lane_distances(tile + p, kLaneStride, features, centroid);
-          const auto nearer = saved > Zero(kDoubles);
-          gain = MulAdd(IfThenElseZero(nearer, saved), Load(kDoubles, weights + p), gain);
-          Store(Or(Load(kMarks, marks + p), IfThenElseZero(RebindMask(kMarks, nearer), bit)),
-                kMarks, marks + p);
-        }
-        query.gains[trial] += sum_of_lanes(gain);
-      }
-    });
-    for (int p = 0; p < count; ++p) query.marks[offsets[p]] = static_cast<std::uint16_t>(marks[p]);
-  }
 }
 
 }  // namespace

@@ -67,14 +67,8 @@ struct ByteDot {
   static HWY_INLINE Sum broadcast(const std::uint32_t* word) {
     return Set(kInts, static_cast<std::int32_t>(*word));
   }
-  // As assembly, the instruction needs no target attribute: CpuSearch has checked the processor.
   static HWY_INLINE Sum add(Sum sum, Sum point, Sum centroids) {
-#if HWY_TARGET == HWY_AVX2
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(point.raw), "x"(centroids.raw));
-#else
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(point.raw), "v"(centroids.raw));
-#endif
-    return sum;
+    return add_quads(sum, point, centroids);
   }
   static HWY_INLINE Vector<float> finish(Sum sum, const float* steps) {
     return ConvertTo(kFloats, sum) * Load(kFloats, steps);
@@ -224,7 +218,8 @@ void store_codes(const SearchState& state, const MatrixView<const T>& rows, cons
   stored.block_is_coded[batch.block] = 1;
 }
 
-// Calls `visit(tile, first, count, scores, score_stride)` for each scored tile of the batch.
+// Calls `visit(tile, first, count, scores)` for each scored tile of the batch. It returns the
+// offsets of the rows that it will soon read, which are prefetched while the next tile is scored.
 template <class Dot, class T, class Visit>
 HWY_INLINE void for_each_scored_tile(const SearchState& state, const MatrixView<const T>& rows,
                                      const Batch& batch, const Visit& visit) {
@@ -236,11 +231,12 @@ HWY_INLINE void for_each_scored_tile(const SearchState& state, const MatrixView<
   const StoredCodes* stored = std::is_same_v<Dot, FloatDot> ? nullptr : batch.stored;
   if (stored != nullptr && stored->block_is_coded[batch.block] == 0)
     store_codes(state, rows, batch);
-  const auto stored_bytes = [&](int point) {
-    return &stored->bytes[StoredCodes::offset(batch.block, batch.first + batch.offsets[point],
-                                              4 * words)];
-  };
+  const MatrixView<std::uint8_t> stored_rows(
+      stored != nullptr ? &stored->bytes[StoredCodes::offset(batch.block, batch.first, 4 * words)]
+                        : nullptr,
+      batch.block_rows, 4 * words);
 
+  std::span<const std::int32_t> wanted;
   Tile tile;
   for (int first = 0; first < batch.count; first += kPanelTileRows) {
     const int count = std::min(kPanelTileRows, batch.count - first);
@@ -248,7 +244,7 @@ HWY_INLINE void for_each_scored_tile(const SearchState& state, const MatrixView<
     for (int r = 0; r < count; ++r) {
       std::uint8_t* bytes = reinterpret_cast<std::uint8_t*>(scratch.tile.data()) + r * byte_stride;
       if (stored != nullptr) {
-        bytes = stored_bytes(first + r);
+        bytes = &stored_rows(batch.offsets[first + r], 0);
         codes[r] = stored->codes[batch.first + batch.offsets[first + r]];
       } else if (r % kFloatLanes == 0) {
         encode_points<Dot>(state, batch.worker, rows, batch.offsets + first + r,
@@ -261,21 +257,25 @@ HWY_INLINE void for_each_scored_tile(const SearchState& state, const MatrixView<
     }
     for (int r = count; r < round_up(count, kRegisterRows); ++r) tile.words[r] = tile.words[0];
     for (auto& least : tile.least) least = Set(kFloats, kFloatInfinity);
+    const Index steps = divide_up(padded, kPanelWidth) * divide_up(count, kRegisterRows);
+    const int next_end = std::min(first + count + kPanelTileRows, batch.count);
+    RowPrefetcher rechecked(rows, wanted.data(), 0, static_cast<int>(wanted.size()), steps);
+    RowPrefetcher next =
+        stored != nullptr
+            ? RowPrefetcher(stored_rows, batch.offsets, first + count, next_end, steps)
+            : RowPrefetcher(rows, batch.offsets, first + count, next_end, steps);
     for (Index panel = 0; panel < padded; panel += kPanelWidth) {
       const auto score = panel_scorer<Dot>(padded - panel);
       for (int r = 0; r < count; r += kRegisterRows) {
-        if (stored != nullptr && panel == 0) {
-          const int ahead = first + r + kRegisterRows;
-          for (int p = ahead; p < std::min(ahead + kRegisterRows, batch.count); ++p) {
-            prefetch_bytes(stored_bytes(p), 4 * words);
-          }
-        }
+        next.step();
+        if (stored != nullptr) rechecked.step();
         score(Dot::panels(state), panel, words, tile, r, scratch.scores.data(), score_stride,
               padded);
       }
     }
-    visit(tile, first, count, scratch.scores.data(), score_stride);
+    wanted = visit(tile, first, count, scratch.scores.data());
   }
+  RowPrefetcher(rows, wanted.data(), 0, static_cast<int>(wanted.size()), 1).step();
 }
 
 // Calls `body(filter, p)` for each vector of a tile's points.
@@ -287,207 +287,6 @@ HWY_INLINE void for_each_filter(const Panels& panels, const Tile& tile, int coun
                                     Load(kFloats, tile.errors + p)),
          p);
   }
-}
-
-// Pairs of a tile's point and a centroid that may be its nearest, in rising order of both.
-struct Candidates {
-  std::int32_t* points;
-  std::int32_t* centroids;
-  int count = 0;
-};
-
-// Appends the centroids with a score of at most `limit`. Returns each lane's lowest other score.
-// How many there are cannot be predicted, so only the choice of panels takes a branch.
-HWY_INLINE Vector<float> list_candidates(const float* scores, Index padded, float limit, int point,
-                                         Candidates& list) {
-  const auto bound = Set(kFloats, limit);
-  const auto infinite = Set(kFloats, kFloatInfinity);
-  auto others = infinite;
-  const auto test = [&](const float* at) HWY_ATTR {
-    const auto score = Load(kFloats, at);
-    const auto possible = score <= bound;
-    others = Min(others, IfThenElse(possible, infinite, score));
-    return RebindMask(kInts, possible);
-  };
-  const auto open = [&](Index begin, Index end) HWY_ATTR {
-    for (Index c = begin; c < end; c += kFloatLanes) {
-      const auto possible = test(scores + c);
-      const auto centroids = LoadU(kInts, all_offsets()) + Set(kInts, static_cast<std::int32_t>(c));
-      StoreU(Compress(centroids, possible), kInts, list.centroids + list.count);
-      StoreU(Set(kInts, point), kInts, list.points + list.count);
-      list.count += static_cast<int>(CountTrue(kInts, possible));
-    }
-  };
-
-  constexpr Index kMostPanelsToOpen = 3;
-  const Index panels = divide_up(padded, kPanelWidth);
-  if (panels <= kMostPanelsToOpen) {
-    open(0, padded);
-    return others;
-  }
-  for (Index first = 0; first < panels; first += 64) {
-    std::uint64_t hits = 0;
-    for (Index panel = std::min(first + 64, panels) - 1; panel >= first; --panel) {
-      hits = 2 * hits + (AllFalse(kInts, test(scores + padded + panel * kFloatLanes)) ? 0 : 1);
-    }
-    for (; hits != 0; hits &= hits - 1) {
-      const Index begin = (first + std::countr_zero(hits)) * kPanelWidth;
-      open(begin, std::min(begin + kPanelWidth, padded));
-    }
-  }
-  return others;
-}
-
-// One flat loop over the pairs, since a loop for each point would mispredict its end.
-template <class T>
-HWY_NOINLINE void recheck(const SearchState& state, const MatrixView<const T> rows,
-                          const std::int32_t* offsets, const Candidates list, double* spare,
-                          NearestTwo* HWY_RESTRICT nearest) {
-  constexpr int kAhead = 4;
-  const Index features = state.features;
-  const double* centroids = state.centroids;
-  const bool long_rows = features >= kLongRow;
-  const auto prefetch = [&](int i) HWY_ATTR {
-    if (i < list.count && (i == 0 || list.points[i] != list.points[i - 1])) {
-      prefetch_row(rows, offsets[list.points[i]]);
-    }
-  };
-  for (int i = 0; long_rows && i < kAhead; ++i) prefetch(i);
-  for (int i = 0; i < list.count; ++i) {
-    if (long_rows) prefetch(i + kAhead);
-    const T* row = packed_row(rows, offsets[list.points[i]], spare);
-    const Index centroid = list.centroids[i];
-    nearest[list.points[i]].offer(squared_distance(row, centroids + centroid * features, features),
-                                  centroid);
-  }
-}
-
-// Returns the number of exact distances that it took.
-template <class Dot, class T>
-Index nearest_by_panels(const SearchState& state, const MatrixView<const T>& rows,
-                        const Batch& batch, std::int32_t* labels, float* gaps) {
-  const Panels& panels = Dot::panels(state);
-  const WorkerScratch& scratch = state.scratch[batch.worker];
-  const Index padded = padded_clusters(state);
-  Index rechecks = 0;
-  HWY_ALIGN float near[kPanelTileRows];
-  HWY_ALIGN float far[kPanelTileRows];
-  HWY_ALIGN float limits[kPanelTileRows];  // -infinity for a point that is out of range.
-  int undecided[kPanelTileRows];
-  NearestTwo nearest[kPanelTileRows];
-
-  const auto decide = [&](Tile& tile, int first, int count, const float* scores,
-                          Index stride) HWY_ATTR {
-    for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
-      const auto squared_norm = Load(kFloats, tile.squared_norms + p);
-      const auto best = min_of_each(tile.least + p) + squared_norm;
-      const auto distance = filter.at_most(best);
-      Store(IfThenElse(filter.in_range(distance), filter.limit_to_beat(best) - squared_norm,
-                       Set(kFloats, -kFloatInfinity)),
-            kFloats, limits + p);
-      Store(distance, kFloats, near + p);
-    });
-
-    const std::int32_t* offsets = batch.offsets + first;
-    Candidates list = {scratch.candidates.data(),
-                       &scratch.candidates[scratch.candidates.size() / 2]};
-    int undecided_count = 0;
-    for (int r = 0; r < count; ++r) {
-      const int before = list.count;
-      if (limits[r] != -kFloatInfinity) {
-        tile.least[r] = list_candidates(scores + r * stride, padded, limits[r], r, list);
-        labels[first + r] = list.centroids[before];
-      } else {
-        require_usable(packed_row(rows, offsets[r], scratch.gathered.data()), state.features);
-        std::iota(list.centroids + before, list.centroids + before + state.clusters, 0);
-        list.count += static_cast<int>(state.clusters);
-        std::fill(list.points + before, list.points + list.count, r);
-      }
-      const int decided = list.count == before + 1 ? 1 : 0;
-      list.count -= decided;
-      undecided[undecided_count] = r;
-      undecided_count += 1 - decided;
-    }
-    for (const int r : std::span(undecided, undecided_count)) {
-      nearest[r] = {};
-      if (state.features < kLongRow) prefetch_row(rows, offsets[r]);
-    }
-    for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
-      const auto others =
-          filter.at_least(min_of_each(tile.least + p) + Load(kFloats, tile.squared_norms + p));
-      Store(others, kFloats, far + p);
-      StoreU(others - Load(kFloats, near + p), kFloats, gaps + first + p);
-    });
-
-    recheck(state, rows, offsets, list, scratch.gathered.data(), nearest);
-    rechecks += list.count;
-    for (const int r : std::span(undecided, undecided_count)) {
-      labels[first + r] = nearest[r].label;
-      gaps[first + r] = nearest[r].gap(state.frame->scale,
-                                       limits[r] == -kFloatInfinity ? kFloatInfinity : far[r]);
-    }
-  };
-  for_each_scored_tile<Dot>(state, rows, batch, decide);
-  return rechecks;
-}
-
-// Returns the number of exact distances that it took in vain.
-template <class Dot, class T>
-Index find_nearer_by_panels(const SearchState& state, const MatrixView<const T>& rows,
-                            const Batch& batch, const NearerQuery& query) {
-  const Panels& panels = Dot::panels(state);
-  double* spare = state.scratch[batch.worker].gathered.data();
-  const std::uint64_t trials = (std::uint64_t{1} << state.clusters) - 1;
-  const double squared_scale = state.frame->scale * state.frame->scale;
-  Index wasted = 0;
-  HWY_ALIGN float limits[kPanelTileRows] = {};
-  struct {
-    std::int32_t offset;
-    std::uint32_t trials;
-  } pending[kPanelTileRows];
-
-  for_each_scored_tile<Dot>(
-      state, rows, batch,
-      [&](const Tile& tile, int first, int count, const float* scores, Index stride) HWY_ATTR {
-        for (int r = 0; r < count; ++r) {
-          limits[r] = static_cast<float>(query.closest[batch.offsets[first + r]] * squared_scale);
-        }
-        for_each_filter(panels, tile, count, [&](const auto& filter, int p) HWY_ATTR {
-          const auto distance = Sqrt(Load(kFloats, limits + p));
-          const auto limit = filter.limit_within(distance) - Load(kFloats, tile.squared_norms + p);
-          Store(IfThenElse(filter.in_range(distance), limit, Set(kFloats, kFloatInfinity)), kFloats,
-                limits + p);
-        });
-
-        int pending_count = 0;
-        for (int r = 0; r < count; ++r) {
-          std::uint64_t ruled_out = 0;
-          for (int c = 0; c < state.clusters; c += kFloatLanes) {
-            const auto score = Load(kFloats, scores + r * stride + c);
-            ruled_out |= mask_bits(kFloats, score > Set(kFloats, limits[r])) << c;
-          }
-          pending[pending_count] = {batch.offsets[first + r],
-                                    static_cast<std::uint32_t>(trials & ~ruled_out)};
-          pending_count += pending[pending_count].trials != 0 ? 1 : 0;
-        }
-        for (int i = 0; i < pending_count; ++i) {
-          if (i == 0) prefetch_row(rows, pending[0].offset);
-          if (i + 1 < pending_count) prefetch_row(rows, pending[i + 1].offset);
-          const Index offset = pending[i].offset;
-          const T* row = packed_row(rows, offset, spare);
-          const double weight = query.weights != nullptr ? query.weights[offset] : 1;
-          for (std::uint32_t bits = pending[i].trials; bits != 0; bits &= bits - 1) {
-            const int trial = std::countr_zero(bits);
-            const double saved =
-                query.closest[offset] -
-                squared_distance(row, state.centroids + trial * state.features, state.features);
-            query.gains[trial] += weight * std::max(saved, 0.0);
-            query.marks[offset] |= (saved > 0 ? 1U : 0U) << trial;
-            wasted += saved > 0 ? 0 : 1;
-          }
-        }
-      });
-  return wasted;
 }
 
 }  // namespace

@@ -9,8 +9,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "kernels/kmeans/filter.hpp"
-#include "kernels/kmeans/points.hpp"
+#include "kernels/kmeans/cpu_search.hpp"
 #include "reckon/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -59,7 +58,7 @@ class RowPrefetcher {
  public:
   /// The rows at offsets[begin] to offsets[end - 1], which rise, over `steps` calls of step().
   template <class T>
-  RowPrefetcher(const MatrixView<const T>& rows, const std::int32_t* offsets, int begin, int end,
+  RowPrefetcher(const MatrixView<T>& rows, const std::int32_t* offsets, int begin, int end,
                 Index steps)
       : data_(reinterpret_cast<const char*>(rows.data)),
         stride_(rows.row_stride * Index{sizeof(T)}),
@@ -89,6 +88,56 @@ class RowPrefetcher {
   int left_;
   int each_;
 };
+
+// `convert(tag, cells, feature)` turns a piece of a row into floats.
+template <int Width, class T, class Convert>
+HWY_INLINE void transpose_in_pieces(const MatrixView<const T>& rows, const std::int32_t* offsets,
+                                    int count, float* HWY_RESTRICT tile, const Convert& convert) {
+  const hn::CappedTag<T, Width> piece_tag;
+  const T* const data = rows.data;
+  const Index row_stride = rows.row_stride;
+  const Index features = rows.columns;
+  for (int p = 0; p < count; p += kFloatLanes) {
+    for (Index j = 0; j < features; j += Width) {
+      const auto piece = [&](int lane) HWY_ATTR {
+        return convert(piece_tag, LoadU(piece_tag, data + offsets[p + lane] * row_stride + j), j);
+      };
+      Vector<float> columns[Width];
+      transpose_pieces(kFloats, piece, columns);
+      RECKON_UNROLL for (int c = 0; c < Width; ++c) {
+        Store(columns[c], kFloats, tile + (j + c) * kLaneStride + p);
+      }
+    }
+  }
+}
+
+// Fills tile[feature][point] for whole vectors of points; surplus lanes repeat a point.
+template <class T, class Convert>
+HWY_NOINLINE void transpose(const MatrixView<const T>& rows, const std::int32_t* offsets, int count,
+                            float* HWY_RESTRICT tile, const Convert& convert) {
+  // A piece may run on into the next row, so the last row goes cell by cell, as do strided rows.
+  const bool packed = rows.column_stride == 1 && rows.row_stride >= rows.columns;
+  const int whole = packed ? count - (offsets[count - 1] == rows.rows - 1 ? 1 : 0) : 0;
+  if (whole > 0) {
+    std::int32_t padded[kLaneTileRows + kMostLanes];
+    std::copy_n(offsets, whole, padded);
+    std::fill_n(padded + whole, kMostLanes, offsets[0]);
+    if (rows.columns <= 2) {
+      transpose_in_pieces<std::min(2, kDoubleLanes)>(rows, padded, count, tile, convert);
+    } else if (rows.columns <= 4) {
+      transpose_in_pieces<std::min(4, kDoubleLanes)>(rows, padded, count, tile, convert);
+    } else {
+      transpose_in_pieces<kDoubleLanes>(rows, padded, count, tile, convert);
+    }
+  }
+  const hn::CappedTag<T, 1> one;
+  for (int p = whole; p < (whole > 0 ? count : round_up(count, kFloatLanes)); ++p) {
+    for (Index j = 0; j < rows.columns; ++j) {
+      const T cell = rows(offsets[std::min(p, count - 1)], j);
+      tile[j * kLaneStride + p] = GetLane(convert(one, Set(one, cell), j));
+    }
+  }
+}
 
 template <class T>
 HWY_INLINE void require_usable(const T* row, Index features) {

@@ -20,6 +20,8 @@
 #include "kernels/kmeans/cpu_lanes-inl.h"
 #include "kernels/kmeans/cpu_panels-inl.h"
 
+#include "kernels/kmeans/cpu_candidates-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace reckon::lloyd::HWY_NAMESPACE {
 namespace {
@@ -29,16 +31,22 @@ void pack(const SearchState& state, Method method, Index begin, Index end, int w
   pack_panels<FloatDot>(state, begin, end, worker);
 }
 
-FilterLimits panel_limits(const SearchState& state, Method method) {
+void set_limits(SearchState& state, Method method) {
   const bool bytes = method == Method::bytes;
-  FilterLimits limits = bytes ? ByteDot::limits(state.features) : FloatDot::limits(state.features);
-  for (Index c = 0; c < state.clusters; ++c) {
-    const RowCode& code = (bytes ? state.bytes : state.floats).codes[c];
-    if (limits.admits(code)) limits.include(code);
+  Panels& panels = bytes ? state.bytes : state.floats;
+  panels.limits = bytes ? ByteDot::limits(state.features) : FloatDot::limits(state.features);
+  const std::span<const RowCode> codes(panels.codes.data(), state.clusters);
+  for (const RowCode& code : codes) {
+    if (panels.limits.admits(code)) panels.limits.include(code);
   }
-  return limits;
+  const float well_below = panels.limits.largest_norm / 1.6F;
+  const Index small = std::count_if(codes.begin(), codes.end(), [&](const RowCode& code) {
+    return code.squared_norm < well_below * well_below;
+  });
+  panels.norms_vary = bytes && 4 * small > state.clusters;
 }
 
+// Returns how many points (for shorts) or pairs (for bytes) it had to take again.
 Index find_nearest(const SearchState& state, Method method, const Batch& batch,
                    std::int32_t* labels, float* gaps) {
   return batch.rows.visit([&](auto all) HWY_ATTR -> Index {
@@ -54,17 +62,6 @@ Index find_nearest(const SearchState& state, Method method, const Batch& batch,
   });
 }
 
-Index mark_nearer(const SearchState& state, Method method, const Batch& batch,
-                  const NearerQuery& query) {
-  return batch.rows.visit([&](auto all) HWY_ATTR -> Index {
-    const auto rows = all.slice(batch.first, batch.block_rows);
-    if (method == Method::bytes) return find_nearer_by_panels<ByteDot>(state, rows, batch, query);
-    if (method == Method::floats) return find_nearer_by_panels<FloatDot>(state, rows, batch, query);
-    find_nearer_by_lanes(state, rows, batch, query);
-    return 0;
-  });
-}
-
 }  // namespace
 }  // namespace reckon::lloyd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -73,15 +70,14 @@ HWY_AFTER_NAMESPACE();
 namespace reckon::lloyd {
 namespace {
 
-constexpr Index kBlockBytes = 384 << 10;
+constexpr Index kBlockBytes = 1 << 20;
 // With more, a centroid's index would take too many of a score's bits.
 constexpr Index kMostLaneClusters = 1 << 16;
 constexpr Index kMostShortClusters = 1 << 13;
 constexpr Index kMostByteFeatures = 1 << 16;  // More could overflow a 32-bit dot product.
-constexpr Index kMostSeedingLaneFeatures = 32;
 constexpr Index kPackingCells = 32 << 10;
 
-bool has_vnni(Simd simd) { return simd == Simd::avx2_vnni || simd == Simd::avx512_vnni; }
+using simd::has_vnni;
 
 // Cycles for each point, fitted to AVX-512; infinite where the method cannot run. Only the
 // comparisons between them matter.
@@ -98,7 +94,7 @@ double cost_of(Method method, Simd simd, Index features, Index clusters) {
       return 6 + 0.6 * d + k * (2 * d + 4) / 60;
     case Method::bytes:
       if (!has_vnni(simd) || features > kMostByteFeatures) return kInfinity;
-      return 100 + d / 2 + std::ceil(k / 16) * (d / 8 + 5);
+      return 100 + 0.9 * d + std::ceil(k / 16) * (d / 8 + 5);
     case Method::floats:
       return 60 + d / 2 + std::ceil(k / 16) * (d / 2 + 2.5);
   }
@@ -111,12 +107,6 @@ Method choose_method(Simd simd, Index features, Index clusters, bool too_coarse)
   };
   const Method fine = cheaper(Method::lanes, Method::floats);
   return too_coarse ? fine : cheaper(cheaper(Method::shorts, Method::bytes), fine);
-}
-
-Method choose_seeding_method(Simd simd, Index features, bool too_coarse) {
-  if (features <= kMostSeedingLaneFeatures) return Method::lanes;
-  const bool bytes = !too_coarse && cost_of(Method::bytes, simd, features, 1) < kInfinity;
-  return bytes ? Method::bytes : Method::floats;
 }
 
 bool uses_lanes(Method method) { return method == Method::shorts || method == Method::lanes; }
@@ -177,25 +167,18 @@ bool CpuSearch::find_copies() {
   return unchanged;
 }
 
-bool CpuSearch::prepare(const Context& context, MatrixView<const double> centroids,
-                        bool for_seeding) {
+bool CpuSearch::prepare(const Context& context, MatrixView<const double> centroids) {
   const Index features = state_.features;
   const Index clusters = centroids.rows;
   simd_ = context.simd();
   state_.centroids = centroids.data;
   state_.clusters = clusters;
   state_.is_copy.resize(clusters);
-  // A trial that copies another never wins, so it may be left out like any other copy.
   const bool same_copies = find_copies();
   state_.has_vnni = has_vnni(simd_);
   state_.scratch.resize(std::max<std::size_t>(state_.scratch.size(), context.threads()));
-  method_ = for_seeding ? choose_seeding_method(simd_, features, too_coarse_)
-                        : choose_method(simd_, features, clusters, too_coarse_);
-  if (!uses_lanes(method_)) {
-    prepare_panels(context);
-  } else if (!for_seeding) {
-    prepare_lanes();
-  }
+  method_ = choose_method(simd_, features, clusters, too_coarse_);
+  uses_lanes(method_) ? prepare_lanes() : prepare_panels(context);
   return same_copies;
 }
 
@@ -221,7 +204,7 @@ void CpuSearch::prepare_panels(const Context& context) {
                  equip(chunk.worker);
                  pack_share(state_, method_, chunk.begin, chunk.end, chunk.worker);
                });
-  panels.limits = RECKON_SIMD_DISPATCH(simd_, panel_limits)(state_, method_);
+  RECKON_SIMD_DISPATCH(simd_, set_limits)(state_, method_);
   floats_are_packed_ = !bytes;
 }
 
@@ -232,7 +215,7 @@ void CpuSearch::pack_floats_once(int worker) {
   grow(state_.floats, state_.clusters, state_.features);
   const auto pack_all = RECKON_SIMD_DISPATCH(simd_, pack);
   pack_all(state_, Method::floats, 0, round_up(state_.clusters, kMostLanes), worker);
-  state_.floats.limits = RECKON_SIMD_DISPATCH(simd_, panel_limits)(state_, Method::floats);
+  RECKON_SIMD_DISPATCH(simd_, set_limits)(state_, Method::floats);
   floats_are_packed_ = true;
 }
 
@@ -245,7 +228,7 @@ void CpuSearch::adapt(const Context& context) {
 void CpuSearch::equip(int worker) {
   WorkerScratch& scratch = state_.scratch[worker];
   const Index features = state_.features;
-  if (uses_lanes(method_)) return grow(scratch.tile, 2 * round_up(features, 8) * kLaneStride);
+  if (uses_lanes(method_)) return grow(scratch.tile, round_up(features, 8) * kLaneStride);
   grow(scratch.tile, kPanelTileRows * tile_stride_for(features));
   grow(scratch.scores, kPanelTileRows * score_stride_for(state_.clusters));
   grow(scratch.framed, kMostLanes * tile_stride_for(features));
@@ -254,18 +237,17 @@ void CpuSearch::equip(int worker) {
 }
 
 // Rows whose features differ widely in scale, or that form tight groups far apart, defeat a coarse
-// method. The search then turns to the fine one, which changes no label. `search(method)` returns
-// how many points (for shorts) or pairs (for bytes) it had to take again.
-template <class Search>
-void CpuSearch::run(const Batch& batch, const Search& search) {
+// method. The search then turns to the fine one, which changes no label.
+void CpuSearch::nearest(const Batch& batch, std::int32_t* labels, float* gaps) {
+  const auto search = RECKON_SIMD_DISPATCH(simd_, find_nearest);
   equip(batch.worker);
   const Method fine = uses_lanes(method_) ? Method::lanes : Method::floats;
   if (method_ == fine || too_coarse_) {
     if (fine == Method::floats) pack_floats_once(batch.worker);
-    search(fine);
+    search(state_, fine, batch, labels, gaps);
     return;
   }
-  const auto again = static_cast<double>(search(method_));
+  const auto again = static_cast<double>(search(state_, method_, batch, labels, gaps));
   const auto cost = [&](Method method) {
     return cost_of(method, simd_, state_.features, state_.clusters);
   };
@@ -274,16 +256,6 @@ void CpuSearch::run(const Batch& batch, const Search& search) {
   const double saving = std::max(cost(fine) - cost(method_), cost(fine) / 4);
   if (again * cost_again > (method_ == Method::shorts ? 1 : 2) * saving * batch.block_rows)
     too_coarse_ = true;
-}
-
-void CpuSearch::nearest(const Batch& batch, std::int32_t* labels, float* gaps) {
-  const auto search = RECKON_SIMD_DISPATCH(simd_, find_nearest);
-  run(batch, [&](Method method) { return search(state_, method, batch, labels, gaps); });
-}
-
-void CpuSearch::find_nearer(const Batch& batch, const NearerQuery& query) {
-  const auto search = RECKON_SIMD_DISPATCH(simd_, mark_nearer);
-  run(batch, [&](Method method) { return search(state_, method, batch, query); });
 }
 
 }  // namespace reckon::lloyd

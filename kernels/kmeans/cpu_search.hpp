@@ -19,9 +19,9 @@ inline constexpr int kMostBlockRows = 1920;
 inline constexpr int kBlockStep = 192;
 
 inline constexpr int kMostLanes = 16;
-inline constexpr Index kMostLaneFeatures = 64;
+inline constexpr Index kMostLaneFeatures = 128;
 inline constexpr int kShortGroup = 4;  // Centroids in a register tile of Method::shorts.
-inline constexpr int kLaneTileRows = 192;
+inline constexpr int kLaneTileRows = 64;
 inline constexpr int kPanelTileRows = 48;
 
 // Scratch rows end in a spare vector, which also keeps them off each other's cache sets.
@@ -32,7 +32,7 @@ constexpr Index score_stride_for(Index clusters) {
   return (round_up(clusters, 2 * kMostLanes) * 3 / 2) | kMostLanes;
 }
 
-/// Rows for a block that stays in the level-2 cache.
+/// Rows for a block that stays in cache.
 int block_rows_for(RowsView rows);
 
 /// A row as bytes: cell = (byte - 128) * step.
@@ -62,14 +62,6 @@ struct Batch {
   int worker;
   StoredCodes* stored;  // May be null.
   Index block;
-};
-
-/// The arrays start at the block's first row.
-struct NearerQuery {
-  const double* closest;  // The squared distance to beat.
-  const double* weights;  // May be null.
-  std::uint16_t* marks;   // Zeroed. Gets a bit for each centroid that is nearer.
-  double* gains;          // For each centroid, is raised by the weighted differences.
 };
 
 /// Room for a value for each row of a block, and for whole vectors past the last.
@@ -109,6 +101,7 @@ struct Panels {
   Buffer<float> steps;
   Buffer<std::int32_t> corrections;  // Cancel the 128 in the points' bytes.
   Buffer<RowCode> codes;
+  bool norms_vary = false;  // Enough that it pays to tighten each point's limit.
   FilterLimits limits;
 };
 
@@ -150,8 +143,7 @@ class CpuSearch {
 
   /// `centroids` must stay unchanged during the searches. Returns whether the same ones as before
   /// are copies.
-  bool prepare(const Context& context, MatrixView<const double> centroids,
-               bool for_seeding = false);
+  bool prepare(const Context& context, MatrixView<const double> centroids);
   /// Prepares the same centroids again if `context` differs in threads or instruction set.
   void adapt(const Context& context);
   Method method() const { return method_; }
@@ -160,8 +152,6 @@ class CpuSearch {
 
   /// `gaps` are lower bounds, in the frame's units, on how much further the runner-up is.
   void nearest(const Batch& batch, std::int32_t* labels, float* gaps);
-  /// For up to 16 centroids that were prepared for seeding.
-  void find_nearer(const Batch& batch, const NearerQuery& query);
 
  private:
   bool find_copies();
@@ -169,8 +159,6 @@ class CpuSearch {
   void prepare_lanes();
   void prepare_panels(const Context& context);
   void pack_floats_once(int worker);
-  template <class Search>
-  void run(const Batch& batch, const Search& search);
 
   SearchState state_;
   Simd simd_ = Simd::automatic;

@@ -58,20 +58,6 @@ void pack_shorts(SearchState& state) {
 
 constexpr int kShortVectors = kFloatLanes == 16 ? 4 : 2;
 
-// sum + a.low * b.low + a.high * b.high
-template <bool Vnni>
-HWY_INLINE Vector<std::int32_t> add_pairs(Vector<std::int32_t> sum, Vector<std::int32_t> a,
-                                          Vector<std::int32_t> b) {
-#if HWY_TARGET == HWY_AVX2
-  if constexpr (!Vnni) return sum + Vector<std::int32_t>{_mm256_madd_epi16(a.raw, b.raw)};
-  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
-#else
-  if constexpr (!Vnni) return sum + Vector<std::int32_t>{_mm512_madd_epi16(a.raw, b.raw)};
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-#endif
-  return sum;
-}
-
 // Keeps the two lowest scores of each point, with their centroids' indices in the low bits.
 template <int Vectors, bool Vnni>
 HWY_NOINLINE void score_shorts(const SearchState& state, const std::int32_t* points,

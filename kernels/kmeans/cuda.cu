@@ -163,8 +163,7 @@ class CudaSteps final : public Steps {
     copy(context, rows_.view().slice(0, std::ssize(rows)), VectorView<Index>(rows));
   }
 
-  void try_seeds(Run& run, MatrixView<const double> /*seeds*/, MatrixView<const double> trials,
-                 std::span<double> gains) override {
+  void try_seeds(Run& run, MatrixView<const double> trials, std::span<double> gains) override {
     const Context& context = run.context();
     upload(run, trials.data, trials.rows * features_, trials_);
     marks_.ensure(context, Memory::device, count_);

@@ -78,7 +78,7 @@ __device__ void multiply(Operand points, const RowOf& row_of, const __half* cent
                          int first_tile, int end_tile, const Finish& finish) {
   constexpr int kPiecesInRow = kDepth / kPieceHalves;
   constexpr int kRowsAtOnce = kThreads / kPiecesInRow;
-  __half* shared = cuda::hardware::dynamic_shared<__half>();
+  auto* shared = cuda::hardware::dynamic_shared<__half>();
   const int row = threadIdx.x / kPiecesInRow;
   const int piece = threadIdx.x % kPiecesInRow * kPieceHalves;
   const __half* upper = points.halves + Index{row_of(row)} * points.stride + piece;

@@ -38,16 +38,14 @@ class PointFilter {
 
   /// A centroid that can be as near as the one at `best` has a computed value of at most this.
   RECKON_LANES V limit_to_beat(V best) const {
-    const V distance = at_most(best);
-    const V error = centroid_error(distance);
-    const V near = longest(best) + error;
-    const V spread = Min(distance, Splat<V>(limits_.largest_norm));
-    return computed_at(Sqrt(near * near + Splat<V>(4) * error_ * spread) + error);
+    return limit_among(best, Splat<V>(limits_.largest_norm), Splat<V>(limits_.largest_error));
   }
 
-  /// A centroid that is truly within `distance` has a computed value of at most this.
-  RECKON_LANES V limit_within(V distance) const {
-    return computed_at(distance + error_ + centroid_error(distance));
+  /// A tighter limit, given the largest squared norm among the centroids within the first one.
+  RECKON_LANES V limit_to_beat(V best, V largest_squared_norm) const {
+    const V norm = Sqrt(stretch(largest_squared_norm));
+    const V error = Min(Splat<V>(limits_.largest_error), error_at_norm(norm));
+    return limit_among(best, norm + error, error);
   }
 
  private:
@@ -59,10 +57,18 @@ class PointFilter {
     return Sqrt(stretch(Max(computed + rounding_, Splat<V>(0))));
   }
   RECKON_LANES V computed_at(V rounded) const { return stretch(rounded * rounded) + rounding_; }
+  RECKON_LANES V error_at_norm(V norm) const {
+    return Splat<V>(limits_.error_by_norm) * norm + Splat<V>(limits_.least_error);
+  }
   RECKON_LANES V centroid_error(V distance) const {
-    return Min(
-        Splat<V>(limits_.largest_error),
-        Splat<V>(limits_.error_by_norm) * (norm_ + distance) + Splat<V>(limits_.least_error));
+    return Min(Splat<V>(limits_.largest_error), error_at_norm(norm_ + distance));
+  }
+  RECKON_LANES V limit_among(V best, V largest_norm, V largest_error) const {
+    const V distance = at_most(best);
+    const V error = Min(largest_error, error_at_norm(norm_ + distance));
+    const V near = longest(best) + error;
+    const V spread = Min(distance, largest_norm);
+    return computed_at(Sqrt(near * near + Splat<V>(4) * error_ * spread) + error);
   }
 
   FilterLimits limits_;

@@ -15,6 +15,9 @@ namespace reckon::lloyd {
 inline constexpr double kLargestCell = 1e100;
 inline constexpr double kLargestWeight = 1e50;
 
+/// In seeding, each point records, a bit for each, which trials would be its nearest seed.
+inline constexpr int kMostTrials = 16;
+
 RECKON_HD inline bool is_usable(double cell) { return scalar::Abs(cell) <= kLargestCell; }
 
 /// Thrown by a kernel that meets a cell that is not usable. The host then finds the first one.
@@ -67,13 +70,17 @@ struct SeedMass {
     return weights != nullptr ? weights[row] * closest[row] : closest[row];
   }
 
+  RECKON_HD Index blocks() const { return (rows + block_rows - 1) / block_rows; }
+  RECKON_HD double total() const {
+    double sum = 0;
+    for (Index block = 0; block < blocks(); ++block) sum += block_sums[block];
+    return sum;
+  }
+
   /// The row at `fraction` of the total, or -1 when every point sits on a seed.
   RECKON_HD Index draw(double fraction) const {
-    const Index blocks = (rows + block_rows - 1) / block_rows;
-    double target = 0;
-    for (Index block = 0; block < blocks; ++block) target += block_sums[block];
-    target *= fraction;
-    const Index block = locate(0, blocks, target, [&](Index b) { return block_sums[b]; });
+    double target = fraction * total();
+    const Index block = locate(0, blocks(), target, [&](Index b) { return block_sums[b]; });
     if (block < 0) return -1;
     return locate(block * block_rows, scalar::Min(rows, (block + 1) * block_rows), target,
                   [&](Index row) { return of(row); });

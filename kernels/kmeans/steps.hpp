@@ -9,14 +9,13 @@
 
 namespace reckon::lloyd {
 
-/// Each point records, a bit for each, which trials would be its nearest seed.
-inline constexpr int kMostTrials = 16;
 inline constexpr int kFirstSeed = -1;
 
 struct Points {
   RowsView rows;
   VectorView<const double> weights;  // Checked already. Empty means 1 for each.
   Frame frame;
+  bool are_kept = false;  // For more fits, so scratch arrays should be kept too.
 };
 
 /// The outcome of giving every point its nearest centroid.
@@ -34,9 +33,14 @@ class Steps {
   virtual void add_seed(Run& run, int number, const double* seed, int trial) = 0;
   /// SeedMass::draw for each fraction.
   virtual void draw(Run& run, std::span<const double> fractions, std::span<Index> rows) = 0;
-  /// How much of the mass each trial would remove. `seeds` are those so far.
-  virtual void try_seeds(Run& run, MatrixView<const double> seeds, MatrixView<const double> trials,
-                         std::span<double> gains) = 0;
+  /// Ranks the trials by how much of the mass they would remove. Only the best rank counts.
+  virtual void try_seeds(Run& run, MatrixView<const double> trials, std::span<double> gains) = 0;
+  /// A whole run of no iterations, whose last seed is `last_trial` and has not been added. Returns
+  /// the inertia.
+  virtual double stop_at_seeds(Run& run, MatrixView<const double> seeds, int /*last_trial*/) {
+    start(run, seeds);
+    return inertia(run);
+  }
 
   /// Starts a run: assigns every point to these centroids.
   virtual Pass start(Run& run, MatrixView<const double> centroids) = 0;

@@ -10,8 +10,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "tests/io/scratch_folder.hpp"
 #include "tests/support/data.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace reckon::test {
 namespace {
@@ -73,6 +73,39 @@ class Cli : public ScratchFolder {
   const std::string solve_three_states =
       "mdp solve " + in_quotes(dataset("three_states.csv")) + " --discount 0.9 ";
 };
+
+TEST_F(Cli, BenchComparesThreadsAndSaysWhenNoGpuRan) {
+  const std::string arguments =
+      "bench grid narrow --size small --set side=20 --threads 2 --backend cpu";
+  const json rows = answer(arguments).at("rows");
+  ASSERT_EQ(rows.size(), 4);
+  EXPECT_EQ(rows[0].at("family"), "bellman");
+  EXPECT_EQ(rows[0].at("settings").at("side"), 20);
+  EXPECT_EQ(rows[3].at("workload"), "narrow");
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    EXPECT_EQ(rows[i].at("threads"), 1 + i % 2);
+    EXPECT_EQ(rows[i].at("agrees"), true);
+    EXPECT_GT(rows[i].at("throughput"), 0);
+  }
+  EXPECT_THAT(run(arguments).out, HasSubstr("No GPU was measured"));
+  expect_failure("bench nothing", 2, "bellman");
+  expect_failure("bench grid --set points=3", 2, "side");
+  expect_failure("bench grid --backend cuda --device 999", 4, "not available");
+}
+
+TEST_F(Cli, GenerateWritesSeededFilesThatTheOtherCommandsRead) {
+  answer("generate grid --set side=3 --set slip=0 --output grid.csv");
+  EXPECT_NEAR(answer("mdp solve grid.csv --discount 0.5").at("values")[0], -1.875, 1e-6);
+  const std::string duplicates = "generate duplicates --set points=500 --set centers=4 ";
+  answer(duplicates + "--output a.npy --threads 1");
+  answer(duplicates + "--output b.npy --threads 3");
+  answer(duplicates + "--output c.npy --seed 1");
+  EXPECT_EQ(contents("a.npy"), contents("b.npy"));
+  EXPECT_NE(contents("a.npy"), contents("c.npy"));
+  EXPECT_EQ(answer("kmeans a.npy -k 4").at("inertia"), 0);
+  expect_failure("generate kmeans --output d.npy", 2, "one workload");
+  expect_failure("generate grid --set side=40000 --memory 1G --output d.csv", 4, "budget");
+}
 
 TEST_F(Cli, InfoDescribesTheMachine) {
   const json info = answer("info --threads 3 --simd baseline --memory 1.5K");

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "reckon/io.hpp"
-#include "tests/io/scratch_folder.hpp"
 #include "tests/support/data.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace reckon::test {
 

@@ -20,10 +20,13 @@ bool within(dim3 size, dim3 most) {
   return volume(size) > 0 && size.x <= most.x && size.y <= most.y && size.z <= most.z;
 }
 
-bool shared_bytes_allowed(const Device& device, const void* kernel, std::size_t bytes) {
+int shared_limit(const Device& device, const void* kernel) {
   const auto changed = device.shared_allowed.find(kernel);
-  const int most = changed == device.shared_allowed.end() ? kDefaultSharedBytes : changed->second;
-  return bytes <= static_cast<std::size_t>(most);
+  return changed == device.shared_allowed.end() ? kDefaultSharedBytes : changed->second;
+}
+
+bool shared_bytes_allowed(const Device& device, const void* kernel, std::size_t bytes) {
+  return bytes <= static_cast<std::size_t>(shared_limit(device, kernel));
 }
 
 int blocks_per_multiprocessor(std::size_t shared_bytes) {
@@ -92,6 +95,14 @@ void reject_host_pointers(const void* argument, std::size_t bytes, int number) {
 }  // namespace reckon::simt
 
 using namespace reckon::simt;
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
+  return runtime_call([&](Device& device) {
+    *attributes = {};
+    attributes->maxDynamicSharedSizeBytes = shared_limit(device, kernel);
+    return cudaSuccess;
+  });
+}
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   return runtime_call([&](Device& device) {

@@ -194,8 +194,8 @@ TEST_F(PlantedBug, LaunchBeyondTheLimits) {
   EXPECT_EQ(status(5, 1, 0, true), cudaErrorCooperativeLaunchTooLarge);
 
   EXPECT_EQ(status(1, 1, (48 << 10) + 1), cudaErrorInvalidValue);
-  EXPECT_THROW(cuda::allow_shared_bytes(do_nothing, (227 << 10) + 1), BackendError);
-  cuda::allow_shared_bytes(do_nothing, 227 << 10);
+  cuda::allow_shared_bytes(Context(), do_nothing, 49 << 10);
+  EXPECT_EQ(status(1, 1, (227 << 10) + 1), cudaErrorInvalidValue);
   EXPECT_EQ(status(2, 1, 227 << 10, true), cudaSuccess);
   EXPECT_EQ(status(3, 1, 227 << 10, true), cudaErrorCooperativeLaunchTooLarge);
   cudaFuncSetAttribute(reinterpret_cast<const void*>(do_nothing),

@@ -29,12 +29,21 @@ struct LaunchShape {
   bool cooperative = false;  ///< Needed for sync_grid(); at most resident_blocks() blocks.
 };
 
+/// Lifts a kernel's limit of 48 KiB, which also counts its static shared memory, as far as the
+/// device goes. A limit that followed each launch could be lowered by another host thread.
 template <class... Parameters>
-void allow_shared_bytes(void (*kernel)(Parameters...), std::size_t bytes) {
-  constexpr std::size_t kAllowedByDefault = 48 << 10;
-  if (bytes <= kAllowedByDefault) return;
-  check(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel),
-                             cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)),
+void allow_shared_bytes(const Context& context, void (*kernel)(Parameters...), std::size_t bytes) {
+  if (bytes == 0) return;
+  const auto* entry = reinterpret_cast<const void*>(kernel);
+  cudaFuncAttributes attributes = {};
+  check(cudaFuncGetAttributes(&attributes, entry), "to describe a kernel");
+  if (bytes <= static_cast<std::size_t>(attributes.maxDynamicSharedSizeBytes)) return;
+  int most = 0;
+  check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                               context.options().device),
+        "to find the limit on shared memory");
+  check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             most - static_cast<int>(attributes.sharedSizeBytes)),
         "to allow a kernel more shared memory");
 }
 
@@ -44,7 +53,7 @@ void launch(const Context& context, void (*kernel)(Parameters...), const LaunchS
             const Arguments&... arguments) {
   if (shape.blocks == 0) return;
   if (shape.blocks > 0x7fffffff) throw BackendError("a kernel was launched with too many blocks");
-  allow_shared_bytes(kernel, shape.shared_bytes);
+  allow_shared_bytes(context, kernel, shape.shared_bytes);
   check(hardware::launch<Parameters...>(kernel, dim3(static_cast<unsigned>(shape.blocks)),
                                         dim3(static_cast<unsigned>(shape.threads)),
                                         shape.shared_bytes, context.options().stream,
@@ -56,7 +65,7 @@ void launch(const Context& context, void (*kernel)(Parameters...), const LaunchS
 template <class... Parameters>
 Index resident_blocks(const Context& context, void (*kernel)(Parameters...), int threads,
                       std::size_t shared_bytes = 0) {
-  allow_shared_bytes(kernel, shared_bytes);
+  allow_shared_bytes(context, kernel, shared_bytes);
   int multiprocessors = 0;
   int each = 0;
   check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount,

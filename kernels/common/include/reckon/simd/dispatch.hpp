@@ -19,6 +19,8 @@
 
 namespace reckon::simd {
 
+constexpr bool has_vnni(Simd simd) { return simd == Simd::avx2_vnni || simd == Simd::avx512_vnni; }
+
 template <class Function>
 Function* choose(Simd simd, Function* baseline, std::type_identity_t<Function*> avx2,
                  std::type_identity_t<Function*> avx512) {

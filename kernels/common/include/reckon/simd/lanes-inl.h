@@ -138,6 +138,38 @@ HWY_INLINE hn::Vec<D> load_as_double(D /*tag*/, const T* from) {
   return resize_lanes<double>(stored, LoadU(stored, from));
 }
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+
+// VNNI is written as assembly, which needs no target attribute. Call it only where the context's
+// instruction set has it.
+
+/// In each lane: sum + the four products of the bytes of `a`, without a sign, and `b`, with one.
+HWY_INLINE Vector<std::int32_t> add_quads(Vector<std::int32_t> sum, Vector<std::int32_t> a,
+                                          Vector<std::int32_t> b) {
+#if HWY_TARGET == HWY_AVX2
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#else
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
+  return sum;
+}
+
+/// In each lane: sum + the two products of the 16-bit halves of `a` and `b`.
+template <bool Vnni>
+HWY_INLINE Vector<std::int32_t> add_pairs(Vector<std::int32_t> sum, Vector<std::int32_t> a,
+                                          Vector<std::int32_t> b) {
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (!Vnni) return sum + Vector<std::int32_t>{_mm256_madd_epi16(a.raw, b.raw)};
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#else
+  if constexpr (!Vnni) return sum + Vector<std::int32_t>{_mm512_madd_epi16(a.raw, b.raw)};
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
+  return sum;
+}
+
+#endif
+
 /// Calls `body(tag, i)` over [0, count): whole vectors first, then single lanes.
 template <class T, class Body>
 HWY_INLINE void for_lanes(Index count, const Body& body) {
