@@ -10,26 +10,33 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def address(array: Any) -> c.c_void_p:  # noqa: ANN401
+def address(array: Any) -> int:  # noqa: ANN401
     """Of a NumPy array or a PyTorch tensor."""
-    return c.c_void_p(array.ctypes.data if isinstance(array, np.ndarray) else array.data_ptr())
+    return int(array.ctypes.data if isinstance(array, np.ndarray) else array.data_ptr())
 
 
-def on_device(array: object) -> c.c_bool:
-    return c.c_bool(not isinstance(array, np.ndarray))
+POINTER, BOOL, INT, INDEX = c.c_void_p, c.c_bool, c.c_int, c.c_int64
+SIGNATURES: dict[str, list[Any]] = {
+    "reckon_context": [BOOL, INT, c.c_char_p, POINTER],
+    "reckon_kmeans": [POINTER] * 2 + [BOOL, BOOL, INDEX, INDEX, POINTER, INT, INT] + [POINTER] * 2,
+    "reckon_prepare_mdp": [POINTER, INT, INT] + [POINTER] * 6,
+    "reckon_sweep": [POINTER, POINTER, c.c_double, INDEX, BOOL] + [POINTER] * 3,
+}
+
+
+def check(failure: bytes | None) -> None:
+    if failure:
+        raise RuntimeError(failure.decode())
 
 
 class Reckon:
     def __init__(self, library: Path, threads: int, simd: str = "auto", cuda: bool = False) -> None:
         self.library = c.CDLL(str(library))
+        for name, parameters in SIGNATURES.items():
+            function = getattr(self.library, name)
+            function.argtypes, function.restype = parameters, c.c_char_p
         self.context = c.c_void_p()
-        self.call("reckon_context", c.c_bool(cuda), threads, simd.encode(), c.byref(self.context))
-
-    def call(self, name: str, *arguments: object) -> None:
-        function = getattr(self.library, name)
-        function.restype = c.c_char_p
-        if failure := function(*arguments):
-            raise RuntimeError(failure.decode())
+        check(self.library.reckon_context(cuda, threads, simd.encode(), c.byref(self.context)))
 
     def kmeans(
         self,
@@ -41,22 +48,24 @@ class Reckon:
         """Returns the centroids and the updates made. Seeds by k-means++ without `starts`."""
         rows, columns = points.shape
         centroids = np.empty((clusters, columns))
-        doubles = None if starts is None else np.ascontiguousarray(starts, np.float64)
+        at = address(centroids)
+        if starts is not None:
+            centroids[:] = starts
         done = c.c_int()
-        self.call(
-            "reckon_kmeans",
+        failure = self.library.reckon_kmeans(
             self.context,
             address(points),
-            c.c_bool(points.dtype == np.float64),
-            on_device(points),
-            c.c_int64(rows),
-            c.c_int64(columns),
-            None if doubles is None else address(doubles),
+            points.itemsize == 8,
+            not isinstance(points, np.ndarray),
+            rows,
+            columns,
+            None if starts is None else at,
             clusters,
             iterations,
-            address(centroids),
+            at,
             c.byref(done),
         )
+        check(failure)
         return centroids, done.value
 
 
@@ -71,31 +80,18 @@ class PreparedMdp:
         states, actions = rewards.shape
         arrays = [offsets.astype(np.int64), targets.astype(np.int32), probabilities, rewards]
         size = c.c_int64()
-        reckon.call(
-            "reckon_prepare_mdp",
-            reckon.context,
-            states,
-            actions,
-            *map(address, arrays),
-            c.byref(self.handle),
-            c.byref(size),
-        )
+        outputs = c.byref(self.handle), c.byref(size)
+        prepare = reckon.library.reckon_prepare_mdp
+        check(prepare(reckon.context, states, actions, *map(address, arrays), *outputs))
         self.bytes = size.value
 
     def sweep(
         self, discount: float, values: object, result: object, policy: object, sweeps: int = 1
     ) -> None:
-        self.reckon.call(
-            "reckon_sweep",
-            self.reckon.context,
-            self.handle,
-            c.c_double(discount),
-            c.c_int64(sweeps),
-            on_device(values),
-            address(values),
-            address(result),
-            address(policy),
-        )
+        on_device = not isinstance(values, np.ndarray)
+        arrays = map(address, (values, result, policy))
+        sweep = self.reckon.library.reckon_sweep
+        check(sweep(self.reckon.context, self.handle, discount, sweeps, on_device, *arrays))
 
     def __del__(self) -> None:
         self.reckon.library.reckon_free_mdp(self.handle)

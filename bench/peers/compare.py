@@ -16,8 +16,9 @@ import faiss
 import numpy as np
 import scipy.sparse
 import sklearn.cluster
-from bridge import Array, PreparedMdp, Reckon
 from quantecon.markov import DiscreteDP
+
+from bridge import Array, PreparedMdp, Reckon
 from shapes import Clustering, Model, Shapes
 from timing import milliseconds, print_header, print_row, race
 
@@ -205,9 +206,8 @@ def main() -> None:
             print_header("One sweep, ms", "reckon", "QuantEcon", "ratio", "difference")
             ratios = [race_sweeps(reckon, name, make(), options.rounds) for name, make in models]
         if ratios:
-            print(
-                f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x"
-            )
+            mean = statistics.geometric_mean(ratios)
+            print(f"\nGeometric mean {mean:.1f}x, least {min(ratios):.1f}x")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+
 from bridge import PreparedMdp, Reckon
 from shapes import Model, Shapes
 from timing import milliseconds, print_header, print_row, race

@@ -57,11 +57,21 @@ class CpuSteps final : public Steps {
     const double total = seeder_->mass().total();
     const Buffer<std::uint16_t> nearest = seeder_->take_labels();
     set_centroids(run.context(), seeds);
-    std::fill(members_.begin(), members_.end(), 0);
-    const double* weights = points_.weights.data;
-    for (Index i = 0; i < blocks_.points(); ++i) {
-      labels_[i] = nearest[i];
-      members_[nearest[i]] += weights == nullptr || weights[i] > 0 ? 1 : 0;
+    const Index grain =
+        std::max(kCellsPerChunk, divide_up(blocks_.points(), run.context().threads()));
+    std::vector<std::vector<Index>> parts(divide_up(blocks_.points(), grain));
+    parallel_for(run.context(), blocks_.points(), grain, [&](const Chunk chunk) {
+      std::copy(&nearest[chunk.begin], nearest.data() + chunk.end, &labels_[chunk.begin]);
+      std::vector<Index> counts(clusters_);
+      const double* weights = points_.weights.data;
+      for (Index i = chunk.begin; i < chunk.end; ++i) {
+        counts[nearest[i]] += weights == nullptr || weights[i] > 0 ? 1 : 0;
+      }
+      parts[chunk.index] = std::move(counts);
+    });
+    for (Index c = 0; c < clusters_; ++c) {
+      members_[c] = 0;
+      for (const std::vector<Index>& counts : parts) members_[c] += counts[c];
     }
     return total;
   }

@@ -17,8 +17,10 @@ namespace {
 // How far ahead to ask for rows, in a list of `count`. Short rows in order need no help.
 template <class T>
 Index prefetch_distance(const MatrixView<const T>& rows, Index count) {
-  if (count == rows.rows && rows.columns < 64) return count;
-  return std::clamp<Index>(2048 / (rows.columns * sizeof(T)), 1, 16);
+  const Index row_bytes = rows.columns * sizeof(T);
+  const bool reads_most_lines = 2 * count * std::max<Index>(64, row_bytes) >= rows.rows * row_bytes;
+  if (row_bytes < 256 && reads_most_lines) return count;
+  return std::clamp<Index>(2048 / row_bytes, 1, 16);
 }
 
 // Lists the offsets in [0, count) whose lanes are set in `test(i)`, which may read whole vectors.
@@ -169,18 +171,23 @@ void apply_moves(const BlockRows& block, std::span<const Move> moves, double* to
 }
 
 void distances(RowsView block, std::span<const std::int32_t> offsets, const std::int32_t* labels,
-               const double* centroids, double* to) {
+               const double* centroids, double* HWY_RESTRICT to) {
   block.visit([&](const auto rows) HWY_ATTR {
     const Index count = std::ssize(offsets);
     const Index ahead = prefetch_distance(rows, count);
     const Buffer<double> spare(rows.column_stride == 1 ? 0 : rows.columns);
     with_features(rows.columns, [&](auto features) HWY_ATTR {
-      for (Index i = 0; i < count; ++i) {
-        if (i + ahead < count) prefetch_row(rows, offsets[i + ahead]);
-        const double* centroid =
-            centroids + (labels != nullptr ? labels[offsets[i]] : 0) * features;
-        to[i] = squared_distance(packed_row(rows, offsets[i], spare.data()), centroid, features);
-      }
+      const auto measure = [&](const auto& centroid_of) HWY_ATTR {
+        const auto local = rows;  // The stores cannot alias a copy.
+        const std::int32_t* at = offsets.data();
+        for (Index i = 0; i < count; ++i) {
+          if (i + ahead < count) prefetch_row(local, at[i + ahead]);
+          to[i] = squared_distance(packed_row(local, at[i], spare.data()), centroid_of(at[i]),
+                                   features);
+        }
+      };
+      if (labels == nullptr) return measure([=](std::int32_t) { return centroids; });
+      measure([=](std::int32_t offset) { return centroids + labels[offset] * features; });
     });
   });
 }

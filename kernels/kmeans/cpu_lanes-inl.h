@@ -116,7 +116,7 @@ HWY_NOINLINE std::uint64_t filter_lanes(const SearchState& state, const float* t
     const PointFilter<Vector<float>> filter(
         state.lane_limits, squared_norm,
         MulAdd(Sqrt(squared_norm), Set(kFloats, kFramingError), Set(kFloats, center_error)));
-    const auto near = filter.at_most(BitCast(kFloats, Or(best[v], Not(keep))));
+    const auto near = filter.at_most(BitCast(kFloats, Min(Or(best[v], Not(keep)), infinite)));
     const auto gap = filter.at_least(BitCast(kFloats, And(second[v], keep))) - near;
     StoreU(BitCast(kInts, AndNot(keep, best[v])), kInts, labels + v * kFloatLanes);
     StoreU(gap, kFloats, gaps + v * kFloatLanes);

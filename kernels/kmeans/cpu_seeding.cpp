@@ -96,9 +96,11 @@ void CpuSeeder::add_seed(const Context& context, int number, const double* seed,
           kernels.distances(blocks_.rows(block), offsets, nullptr, seed, distances);
           for (std::size_t i = 0; i < offsets.size(); ++i) {
             const std::int32_t at = offsets[i];
-            const std::uint16_t choices[2] = {labels[at], static_cast<std::uint16_t>(number)};
-            labels[at] = choices[distances[i] < closest[at] ? 1 : 0];  // A branch would mispredict.
-            closest[at] = scalar::Min(distances[i], closest[at]);
+            const double before = closest[at];
+            const int wins =
+                -static_cast<int>(distances[i] < before);  // A branch would mispredict.
+            labels[at] ^= (labels[at] ^ number) & wins;
+            closest[at] = scalar::Min(distances[i], before);
           }
         }
         for (int i = 0; i < size; i += static_cast<int>(mass_rows_)) {
