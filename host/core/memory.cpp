@@ -53,16 +53,32 @@ void copy_on_host(ConstCells from, Cells to, Index bytes) {
   }
 }
 
+template <class View>
+View transposed(const View& view) {
+  return {view.data, view.columns, view.rows, view.column_stride, view.row_stride, view.memory};
+}
+
 void copy_with_device(const Context& context, ConstCells from, Cells to, Index bytes) {
   if (is_packed(from) && is_packed(to)) {
     const std::size_t total = from.rows * from.columns * bytes;
     device::copy_rows(context, from.data, total, to.data, total, total, 1);
-  } else {
-    const Index piece = has_packed_cells(from) && has_packed_cells(to) ? from.columns : 1;
+    return device::synchronize(context);
+  }
+  const bool whole_rows = has_packed_cells(from) && has_packed_cells(to);
+  if (!whole_rows && from.rows < from.columns) {
+    return copy_with_device(context, transposed(from), transposed(to), bytes);  // Fewer calls.
+  }
+  const Index piece = whole_rows ? from.columns : 1;
+  // A pitch must be at least the width of a piece, and under 2 GiB.
+  const bool pitched = std::min(from.row_stride, to.row_stride) >= piece &&
+                       std::max(from.row_stride, to.row_stride) * bytes <= INT32_MAX;
+  const Index rows_at_once = pitched ? from.rows : 1;
+  for (Index i = 0; i < from.rows; i += rows_at_once) {
     for (Index j = 0; j < from.columns; j += piece) {
-      device::copy_rows(context, from.data + j * from.column_stride * bytes,
-                        from.row_stride * bytes, to.data + j * to.column_stride * bytes,
-                        to.row_stride * bytes, piece * bytes, from.rows);
+      device::copy_rows(context, from.data + (i * from.row_stride + j * from.column_stride) * bytes,
+                        from.row_stride * bytes,
+                        to.data + (i * to.row_stride + j * to.column_stride) * bytes,
+                        to.row_stride * bytes, piece * bytes, rows_at_once);
     }
   }
   device::synchronize(context);

@@ -64,6 +64,13 @@ KMeansResult kmeans(const Context& context, const KMeansInput& input,
 
 std::vector<KMeansResult> kmeans_batch(const Context& context, std::span<const KMeansInput> inputs,
                                        const KMeansOptions& options) {
+  return kmeans_batch_each(context, inputs, std::vector(inputs.size(), options));
+}
+
+std::vector<KMeansResult> kmeans_batch_each(const Context& context,
+                                            std::span<const KMeansInput> inputs,
+                                            std::span<const KMeansOptions> options) {
+  require_size(VectorView<const KMeansOptions>(options), std::ssize(inputs), "options");
   const Run run(context);
   const bool on_device = context.options().backend == Backend::cuda;
   const Index count = std::ssize(inputs);
@@ -75,7 +82,7 @@ std::vector<KMeansResult> kmeans_batch(const Context& context, std::span<const K
     each.progress = {};
     each.time_limit = std::max(0.0, each.time_limit - run.seconds());
     try {
-      results[i] = kmeans(Context(each), inputs[i], options);
+      results[i] = kmeans(Context(each), inputs[i], options[i]);
     } catch (const InvalidInput& error) {
       throw InvalidInput(message("data set ", i, ": ", error.what()));
     }

@@ -7,8 +7,8 @@
 namespace reckon::lloyd {
 namespace {
 
-// Each point has state on the backend, and the device's exact sums hold 2^31 terms.
-constexpr Index kMostPoints = INT32_MAX;
+// The device's exact sums hold two terms for each of this many.
+constexpr Index kMostPoints = 1 << 30;
 // The filters' rounding bounds hold for sums of this many floats.
 constexpr Index kMostFeatures = 1 << 20;
 
@@ -119,7 +119,7 @@ KMeansSummary Workspace::fit(Run& run, const std::function<KMeansOutput()>& outp
                              const KMeansOptions& options) {
   const Index features = rows().columns();
   // The seeds, the centroids, their sums, and their copies in the filter's formats.
-  run.context().require_memory(Memory::host, 40.0 * options.clusters * features, "K-means");
+  run.context().require_memory(Memory::host, 60.0 * options.clusters * features, "K-means");
   seeds_.resize(options.clusters * features);
   const bool given = options.initial_centroids.rows() > 0;
   if (given) {

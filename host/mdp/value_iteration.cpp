@@ -57,13 +57,24 @@ MdpSummary solve(Run& run, Workspace& workspace, VectorView<double> values,
   bellman::Iterate iterate = {start.data, result, start.data,
                               stage_output(run, policy, workspace.spare_policy)};
   bellman::StopTest test(model, options.discount, options.tolerance);
-  const auto sweep = [&] {
-    return workspace.sweep(run, iterate, options.discount, options.max_iterations, true, test);
+  const auto sweep_until = [&](Index total) {
+    return workspace.sweep(run, iterate, options.discount, total, true, test);
   };
-  std::optional<StopReason> interruption = sweep();
-  if (test.verdict() == Verdict::needs_compensation && test.sweeps() < options.max_iterations) {
-    test.start_compensating();
-    interruption = sweep();
+  std::optional<StopReason> interruption = sweep_until(options.max_iterations);
+  const auto needs = [&](Verdict verdict) {
+    return test.verdict() == verdict && test.sweeps() < options.max_iterations && !interruption;
+  };
+  if (needs(Verdict::needs_compensation)) {
+    test.accept_remedy();
+    interruption = sweep_until(options.max_iterations);
+  }
+  if (needs(Verdict::needs_damping)) {
+    // The bounds hold from any values, so averaging may come between sweeps.
+    for (test.accept_remedy(); needs(Verdict::go_on); interruption = run.interrupted()) {
+      workspace.steps().for_each_state(run,
+                                       bellman::AverageValues{model, iterate.next, iterate.other});
+      sweep_until(test.sweeps() + 1);
+    }
   }
   if (test.verdict() == Verdict::out_of_reach) refuse_tolerance(test, options.tolerance);
 

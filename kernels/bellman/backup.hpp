@@ -64,6 +64,17 @@ struct ShiftValue {
   }
 };
 
+/// Replaces a sweep's result by its mean with the sweep's input.
+struct AverageValues {
+  ModelView model;
+  const double* before;
+  double* after;
+
+  RECKON_HD void operator()(Index state) const {
+    after[state] = (before[state] + after[state]) / 2;
+  }
+};
+
 struct WriteInitialValue {
   ModelView model;
   double* values;

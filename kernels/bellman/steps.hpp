@@ -33,6 +33,7 @@ class Steps {
 
   virtual void for_each_state(Run& run, const WriteInitialValue& function) = 0;
   virtual void for_each_state(Run& run, const ShiftValue& function) = 0;
+  virtual void for_each_state(Run& run, const AverageValues& function) = 0;
   virtual void for_each_state(Run& run, const WriteQValues& function) = 0;
 };
 
@@ -42,6 +43,7 @@ class StepsOf : public Steps {
  public:
   void for_each_state(Run& run, const WriteInitialValue& f) final { Backend::apply(run, f); }
   void for_each_state(Run& run, const ShiftValue& f) final { Backend::apply(run, f); }
+  void for_each_state(Run& run, const AverageValues& f) final { Backend::apply(run, f); }
   void for_each_state(Run& run, const WriteQValues& f) final { Backend::apply(run, f); }
 };
 

@@ -35,6 +35,7 @@ enum class Verdict {
   go_on,
   certified,
   needs_compensation,  // Only compensated sums can go further.
+  needs_damping,       // Rounding has settled into a cycle, as it does on periodic chains.
   out_of_reach,        // Rounding alone exceeds the tolerance.
   not_finite,
 };
@@ -61,8 +62,9 @@ class StopTest {
     }
   }
 
-  void start_compensating() {
-    compensated_ = true;
+  /// Goes on after Verdict::needs_compensation or Verdict::needs_damping, with that remedy.
+  void accept_remedy() {
+    (verdict_ == Verdict::needs_damping ? damped_ : compensated_) = true;
     verdict_ = Verdict::go_on;
     mark_ = kInfinity;
   }
@@ -113,7 +115,7 @@ class StopTest {
                             kShiftRoundings * (answer_magnitude() + magnitude));
   }
 
-  // In exact arithmetic the band shrinks to 1/e of its width within the horizon.
+  // In exact arithmetic the band shrinks to 1/e of its width within the horizon, or two if damped.
   RECKON_HD bool stalled() const {
     return static_cast<double>(sweeps_ - marked_at_) > 2 * horizon() + 16;
   }
@@ -133,7 +135,8 @@ class StopTest {
       marked_at_ = sweeps_;
     }
     if (!stalled()) return Verdict::go_on;
-    return compensated_ ? Verdict::out_of_reach : Verdict::needs_compensation;
+    if (!compensated_) return Verdict::needs_compensation;
+    return damped_ ? Verdict::out_of_reach : Verdict::needs_damping;
   }
 
   double discount_ = 0;
@@ -148,6 +151,7 @@ class StopTest {
   Verdict verdict_ = Verdict::go_on;
   bool has_terminals_ = false;
   bool compensated_ = false;
+  bool damped_ = false;
 };
 
 }  // namespace reckon::bellman

@@ -171,8 +171,7 @@ class CpuSteps final : public Steps {
       for (Index c = chunk.begin; c < chunk.end; ++c) {
         drifts_[c] = sums_.total(c, Total::members) == 0
                          ? 0
-                         : mean(sums_.sums(c), sums_.total(c, Total::weight), features,
-                                &centroids_[c * features]);
+                         : mean(sums_.of(c), features, &centroids_[c * features]);
       }
     });
     double gain = 0;

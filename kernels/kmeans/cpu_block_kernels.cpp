@@ -3,6 +3,7 @@
 #include "reckon/simd/dispatch.hpp"
 
 #include "kernels/kmeans/cpu_search.hpp"
+#include "reckon/kernel/sums.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/kmeans/cpu_block_kernels.cpp"
@@ -117,56 +118,92 @@ std::size_t list_moves(const std::int32_t* before, const std::int32_t* after, in
   return moved;
 }
 
-// Adds `weight` times a row to `sums`. Returns the row's largest magnitude, if asked to.
-template <bool Measure, class T, class Count>
+#include "reckon/kernel/two_sum-inl.h"
+
+template <class D>
+HWY_INLINE void add_to(D tag, Totals at, hn::Vec<D> term) {
+  auto sum = LoadU(tag, at.sums);
+  auto lost = LoadU(tag, at.lost);
+  add_carrying(sum, lost, term);
+  StoreU(sum, tag, at.sums);
+  StoreU(lost, tag, at.lost);
+}
+
+// Adds `weight` times a row to a cluster. Returns the row's largest magnitude.
+template <bool Weighted, class T, class Count>
 HWY_INLINE double add_row(const T* row, Index stride, Count features, double weight,
-                          double* HWY_RESTRICT sums) {
+                          Totals cluster) {
   double largest = 0;
   Index j = 0;
-  if (stride == 1 && features >= kDoubleLanes) {
-    auto magnitudes = Zero(kDoubles);
-    for (; j + kDoubleLanes <= features; j += kDoubleLanes) {
-      const auto cells = load_as_double(kDoubles, row + j);
-      StoreU(LoadU(kDoubles, sums + j) + Set(kDoubles, weight) * cells, kDoubles, sums + j);
-      if constexpr (Measure) magnitudes = Max(magnitudes, Abs(cells));
+  const auto add_vectors = [&](auto tag) HWY_ATTR {
+    constexpr Index kStep = MaxLanes(decltype(tag)());
+    if (j + kStep > features || (stride != 1 && kStep > 1)) return;
+    auto magnitudes = Zero(tag);
+    for (; j + kStep <= features; j += kStep) {
+      const auto cells = load_as_double(tag, row + j * stride);
+      const auto product = Set(tag, weight) * cells;
+      add_to(tag, cluster + j, product);
+      if constexpr (Weighted) {
+        const auto rest = FusedMulAdd(Set(tag, weight), cells, Neg(product));
+        StoreU(LoadU(tag, cluster.lost + j) + rest, tag, cluster.lost + j);
+      }
+      magnitudes = Max(magnitudes, Abs(cells));
     }
-    if constexpr (Measure) largest = max_of_lanes(magnitudes);
-  }
-  for (; j < features; ++j) {
-    sums[j] += weight * row[j * stride];
-    if constexpr (Measure) largest = scalar::Max<double>(largest, std::abs(row[j * stride]));
+    largest = scalar::Max(largest, max_of_lanes(magnitudes));
+  };
+  add_vectors(kDoubles);
+  add_vectors(hn::CappedTag<double, 4>());
+  add_vectors(hn::CappedTag<double, 2>());
+  add_vectors(hn::CappedTag<double, 1>());
+  double& total_weight = cluster.sums[features + Total::weight];
+  if constexpr (Weighted) {
+    scalar::add_carrying(total_weight, cluster.lost[features + Total::weight], weight);
+  } else {
+    total_weight += weight;
   }
   return largest;
 }
 
-void apply_moves(const BlockRows& block, std::span<const Move> moves, double* totals) {
+template <bool Weighted, class T, class Count>
+HWY_INLINE void move_rows(const MatrixView<const T> rows, Count features, const double* weights,
+                          std::span<const Move> moves, Totals totals) {
+  const Index count = std::ssize(moves);
+  const Index ahead = prefetch_distance(rows, count);
+  for (Index i = 0; i < count; ++i) {
+    if (i + ahead < count) prefetch_row(rows, moves[i + ahead].offset);
+    const Move move = moves[i];
+    const double weight = Weighted ? weights[move.offset] : 1;
+    if (weight == 0) continue;
+    const T* row = &rows(move.offset, 0);
+    if (move.to != kNoCluster) {
+      const Totals cluster = totals + move.to * (features + total_count);
+      add_row<Weighted>(row, rows.column_stride, features, weight, cluster);
+      cluster.sums[features + Total::members] += 1;
+    }
+    if (move.from != kNoCluster) {
+      const Totals cluster = totals + move.from * (features + total_count);
+      const double largest = add_row<Weighted>(row, rows.column_stride, features, -weight, cluster);
+      cluster.sums[features + Total::members] -= 1;
+      cluster.sums[features + Total::departed_cells] += weight * largest;
+      cluster.sums[features + Total::departed_weight] += weight;
+    }
+  }
+}
+
+void apply_moves(const BlockRows& block, std::span<const Move> moves, Totals totals) {
   block.rows.visit([&](const auto rows) HWY_ATTR {
-    const Index count = std::ssize(moves);
-    const Index ahead = prefetch_distance(rows, count);
-    const double* weights = block.weights;
+    if (block.weights != nullptr)
+      return move_rows<true>(rows, rows.columns, block.weights, moves, totals);
     with_features(rows.columns, [&](auto features) HWY_ATTR {
-      for (Index i = 0; i < count; ++i) {
-        if (i + ahead < count) prefetch_row(rows, moves[i + ahead].offset);
-        const Move move = moves[i];
-        const double weight = weights != nullptr ? weights[move.offset] : 1;
-        if (weight == 0) continue;
-        const auto* row = &rows(move.offset, 0);
-        if (move.to != kNoCluster) {
-          double* sums = totals + move.to * (features + total_count);
-          add_row<false>(row, rows.column_stride, features, weight, sums);
-          sums[features + Total::weight] += weight;
-          sums[features + Total::members] += 1;
-        }
-        if (move.from != kNoCluster) {
-          double* sums = totals + move.from * (features + total_count);
-          const double largest = add_row<true>(row, rows.column_stride, features, -weight, sums);
-          sums[features + Total::weight] -= weight;
-          sums[features + Total::members] -= 1;
-          sums[features + Total::departed_cells] += weight * largest;
-          sums[features + Total::departed_weight] += weight;
-        }
-      }
+      move_rows<false>(rows, features, nullptr, moves, totals);
     });
+  });
+}
+
+void add_totals(Totals from, Index count, Totals to) {
+  for_lanes<double>(count, [&](auto tag, Index i) HWY_ATTR {
+    add_to(tag, to + i, LoadU(tag, from.sums + i));
+    StoreU(LoadU(tag, to.lost + i) + LoadU(tag, from.lost + i), tag, to.lost + i);
   });
 }
 
@@ -202,9 +239,12 @@ HWY_INLINE double sum_over(Index count, const Term& term) {
   return sum;
 }
 
-double move_to_mean(const double* sums, double weight, Index features, double* centroid) {
+double move_to_mean(Totals cluster, Index features, double* centroid) {
+  const double weight = cluster.sums[features + Total::weight];
+  const double weight_lost = cluster.lost[features + Total::weight];
   const auto move = [&](auto tag, Index j) HWY_ATTR {
-    const auto mean = LoadU(tag, sums + j) / Set(tag, weight);
+    const auto mean = divide_carrying(LoadU(tag, cluster.sums + j), LoadU(tag, cluster.lost + j),
+                                      weight, weight_lost);
     const auto step = mean - LoadU(tag, centroid + j);
     StoreU(mean, tag, centroid + j);
     return step * step;
@@ -221,8 +261,8 @@ double weighted_sum(const double* values, const double* weights, int count) {
 }
 
 const BlockKernels& kernels() {
-  static constexpr BlockKernels kKernels = {select,    relabel,      list_moves,  apply_moves,
-                                            distances, move_to_mean, weighted_sum};
+  static constexpr BlockKernels kKernels = {select,     relabel,   list_moves,   apply_moves,
+                                            add_totals, distances, move_to_mean, weighted_sum};
   return kKernels;
 }
 

@@ -14,6 +14,14 @@ enum Total {
   total_count,
 };
 
+/// Rows of `features + total_count` totals, and of what their additions have rounded away.
+struct Totals {
+  double* sums;
+  double* lost;
+
+  Totals operator+(Index offset) const { return {sums + offset, lost + offset}; }
+};
+
 inline constexpr std::int32_t kNoCluster = -1;
 
 struct Move {
@@ -52,14 +60,15 @@ struct BlockKernels {
   /// Lists the changes of label, as they affect the clusters [begin, end). Returns how many.
   std::size_t (*list_moves)(const std::int32_t* before, const std::int32_t* after, int count,
                             Index begin, Index end, Move* moves);
-  /// Applies the moves, in order, to rows of `features + total_count` totals.
-  void (*apply_moves)(const BlockRows& block, std::span<const Move> moves, double* totals);
+  /// Applies the moves, in order.
+  void (*apply_moves)(const BlockRows& block, std::span<const Move> moves, Totals totals);
+  void (*add_totals)(Totals from, Index count, Totals to);
   /// Squared distances from the rows at `offsets` to the centroids of their labels, in that order.
   /// Without labels, to the first centroid.
   void (*distances)(RowsView rows, std::span<const std::int32_t> offsets,
                     const std::int32_t* labels, const double* centroids, double* to);
-  /// Sets `centroid` to sums / weight, and returns the squared distance that it moved.
-  double (*move_to_mean)(const double* sums, double weight, Index features, double* centroid);
+  /// Sets `centroid` to a cluster's mean, and returns the squared distance that it moved.
+  double (*move_to_mean)(Totals cluster, Index features, double* centroid);
   /// The sum of the values, each times its weight unless `weights` is null.
   double (*weighted_sum)(const double* values, const double* weights, int count);
 };

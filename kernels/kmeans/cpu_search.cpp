@@ -96,7 +96,7 @@ double cost_of(Method method, Simd simd, Index features, Index clusters) {
       if (!has_vnni(simd) || features > kMostByteFeatures) return kInfinity;
       return 100 + 0.9 * d + std::ceil(k / 16) * (d / 8 + 5);
     case Method::floats:
-      return 60 + d / 2 + std::ceil(k / 16) * (d / 2 + 2.5);
+      return 60 + d + std::ceil(k / 16) * (d / 2 + 2.5);
   }
   return kInfinity;
 }

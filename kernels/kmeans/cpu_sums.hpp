@@ -1,5 +1,6 @@
 // Each cluster's weighted sum, kept up to date from the points that move. The order of additions
-// depends on the sizes alone, so the thread count changes no bit.
+// depends on the sizes alone, so the thread count changes no bit. Sums carry about 106 bits: a mean
+// that was a few bits off would set copies of a point apart from their own centroid.
 #pragma once
 
 #include <vector>
@@ -39,27 +40,32 @@ class ClusterSums {
   /// show in what remains.
   void refresh_if_needed(const Context& context, const std::int32_t* labels);
 
-  const double* sums(Index cluster) const { return totals_.data() + cluster * stride(); }
+  Totals of(Index cluster) const { return all() + cluster * stride(); }
   double total(Index cluster, Total which) const {
-    return sums(cluster)[blocks_.features() + which];
+    const Totals at = of(cluster) + (blocks_.features() + which);
+    return *at.sums + *at.lost;
   }
 
  private:
   Index stride() const { return blocks_.features() + total_count; }
+  // The first is for all the points, and then comes one for each part.
+  Totals totals_at(Index slot) const {
+    return {totals_.data() + 2 * slot * plane_, totals_.data() + (2 * slot + 1) * plane_};
+  }
+  Totals all() const { return totals_at(0); }
   void add_to_part(const Context& context, Index part, Index block, std::span<const Move> moves);
   void merge_parts(const Context& context);
   void apply_by_owner(const Context& context, const std::int32_t* labels);
 
   const Blocks& blocks_;
   Index clusters_ = 0;
-  std::vector<double> totals_;
+  Index plane_ = 0;
+  Buffer<double> totals_;
 
   // While the totals are small, each part of the points has its own, filled while its rows are in
   // cache. Otherwise threads own clusters, and apply the moves after the pass.
   bool by_owner_ = false;
   Index blocks_per_part_ = 1;
-  Index part_stride_ = 0;
-  Buffer<double> part_totals_;
   std::vector<char> part_is_used_;
   Buffer<std::int32_t> applied_labels_;
 };

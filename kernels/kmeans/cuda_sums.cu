@@ -1,7 +1,10 @@
-// Floor: 8 bytes a point, and for each point that moved its row and up to 6 atomics a cell.
+// Floor: 8 bytes a point, and for each point that moved its row and 6 atomics a cell (12 with
+// weights).
 #include "kernels/kmeans/cuda_sums.cuh"
 
 #include <cmath>
+
+#include "reckon/kernel/sums.hpp"
 
 namespace reckon::lloyd {
 namespace {
@@ -59,11 +62,14 @@ __device__ long long read_limb(const FixedSums& sums, int limb, Index cluster, I
 }
 
 // From the top down, so that limbs of opposite signs cancel before anything is rounded.
-__device__ double read_sum(const FixedSums& sums, Index cluster, Index column) {
-  double sum = 0;
+__device__ CompensatedSum read_sum(const FixedSums& sums, Index cluster, Index column) {
+  CompensatedSum sum;
   for (int limb = sums.limb_count - 1; limb >= 0; --limb) {
-    sum += ldexp(static_cast<double>(read_limb(sums, limb, cluster, column)),
-                 kLimbBits * limb + sums.lowest_exponent);
+    const long long digits = read_limb(sums, limb, cluster, column);
+    const long long low = digits % (1LL << kLimbBits);  // Either part fits a double.
+    const int exponent = kLimbBits * limb + sums.lowest_exponent;
+    sum.add(ldexp(static_cast<double>(digits - low), exponent));
+    sum.add(ldexp(static_cast<double>(low), exponent));
   }
   return sum;
 }
@@ -95,7 +101,10 @@ __global__ void __launch_bounds__(kThreads)
     const Index row = first + move.offset;
     const double weight = weights != nullptr ? weights[row] : 1;
     if (column <= rows.features) {
-      move_term(sums, move, column, column < rows.features ? weight * rows(row, column) : weight);
+      const double value = column < rows.features ? rows(row, column) : 1;
+      const double product = scalar::rounded_product(weight, value);
+      move_term(sums, move, column, product);
+      move_term(sums, move, column, scalar::FusedMulAdd(weight, value, -product));
     } else if (weight > 0) {
       move_digit(sums, move, column, 0, 1);
     }
@@ -107,16 +116,17 @@ __global__ void __launch_bounds__(kThreads)
     move_to_means(FixedSums sums, double* centroids, double* gains) {
   const Index cluster = blockIdx.x;
   const Index features = sums.columns - 2;
-  const double weight = read_sum(sums, cluster, features);
+  const CompensatedSum weight = read_sum(sums, cluster, features);
   double drift = 0;
-  for (Index j = threadIdx.x; j < features && weight > 0; j += kThreads) {
+  for (Index j = threadIdx.x; j < features && weight.value() > 0; j += kThreads) {
     double& cell = centroids[cluster * features + j];
-    const double mean = read_sum(sums, cluster, j) / weight;
+    const CompensatedSum sum = read_sum(sums, cluster, j);
+    const double mean = scalar::divide_carrying(sum.sum, sum.lost, weight.sum, weight.lost);
     drift += (mean - cell) * (mean - cell);
     cell = mean;
   }
   drift = cuda::block_reduce<kThreads>(drift, cuda::Plus{});
-  if (threadIdx.x == 0) gains[cluster] = weight * drift;
+  if (threadIdx.x == 0) gains[cluster] = weight.value() * drift;
 }
 
 // One block.
@@ -144,7 +154,10 @@ CudaSums::CudaSums(Index features, Magnitudes cells, Magnitudes weights) {
   const int least = std::ilogb(cells.least) + std::ilogb(weights.least);
   const int greatest = std::ilogb(cells.greatest) + std::ilogb(weights.greatest) + 2;
   sums_.columns = features + 2;
-  sums_.lowest_exponent = std::max(kLeastExponent, least - kFractionBits);
+  // What a product rounds away is a term too: a multiple of 2^(least - 104), with 52 bits below.
+  const bool products_are_exact = weights.least == 1 && weights.greatest == 1;
+  const int fraction_bits = (products_are_exact ? 1 : 3) * kFractionBits;
+  sums_.lowest_exponent = std::max(kLeastExponent, least - fraction_bits);
   const int highest_position = std::max(0, greatest - kFractionBits - sums_.lowest_exponent);
   sums_.limb_count = highest_position / kLimbBits + kLimbsInTerm;
 }

@@ -9,7 +9,7 @@
 namespace reckon::lloyd {
 
 /// A value is the sum over its limbs l of limb * 2^(32 l + lowest_exponent). A term adds less than
-/// 2^32 to each limb, so 2^31 terms need no carry.
+/// 2^32 to each limb, so the two terms of each of 2^30 points need no carry.
 struct FixedSums {
   unsigned long long* limbs;  // [replica][limb][cluster][column], in two's complement.
   Index clusters;

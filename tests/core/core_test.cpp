@@ -151,6 +151,9 @@ TEST_P(Core, CopiesBetweenAnyStridesAndMemories) {
   copy(on, by_column, padded);
   copy(on, padded, MatrixView<int>(transposed.data(), 2, 3, 1, 2));
   EXPECT_THAT(transposed, ElementsAre(1, 4, 2, 5, 3, 6));
+  EXPECT_THAT(to_vector(on, VectorView<int>(second.data() + 2, 3, -1, memory())),
+              ElementsAre(3, 2, 1));
+  EXPECT_THAT(to_vector(on, VectorView<int>(second.data() + 7, 2, 0, memory())), ElementsAre(4, 4));
   EXPECT_THROW(copy(on, source, padded.slice(0, 1)), InvalidInput);
 }
 

@@ -108,7 +108,7 @@ TEST_P(KMeansExactness, LloydFollowsBruteForce) {
                       context(), rows, {.initial_centroids = start, .max_iterations = updates});
                   expect_nearest(result.labels, result.centroids, points);
                   // Ties, and the rule for empty clusters, would take the two down different paths.
-                  if (terrain == Terrain::lattice || terrain == Terrain::offset) return;
+                  if (terrain == Terrain::lattice) return;
                   const KMeansResult expected = lloyd_by_brute_force(points, start, updates);
                   if (expected.sizes.empty()) return;
                   ++compared;

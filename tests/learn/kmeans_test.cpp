@@ -1,4 +1,5 @@
 // Known answers, and the behavior of the API.
+#include <array>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -112,15 +113,30 @@ TEST_P(KMeans, EmptyClustersTakeTheFarthestPoints) {
 
 TEST_P(KMeans, StopsWithFewerDistinctPointsThanClusters) {
   EXPECT_EQ(fit(column({2, 2, 2, 7, 7, 7}), {3}).inertia, 0);
-  std::vector<double> values(3000);  // Their means round away from the points themselves.
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = i % 3 == 0 ? 0.1 : 0.7;
-  for (const KMeansInit init : {KMeansInit::plus_plus, KMeansInit::random}) {
-    const KMeansResult result = fit(column(values), {5, init});
-    EXPECT_EQ(result.stopped, StopReason::converged);
-    EXPECT_LT(result.iterations, 8);
-    EXPECT_LT(result.inertia, 1e-20);
-    EXPECT_THAT(result.sizes, UnorderedElementsAre(1000, 2000, 0, 0, 0));
+  // A plain sum of these would round away from the points, which would then chase spare centroids.
+  std::vector<double> values(3000);
+  std::vector<double> weights(3000);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = std::array{0.1, 0.3, std::nextafter(0.3, 1.0)}[i % 3];
+    weights[i] = 0.1 + 0.7 * static_cast<double>(i % 11);
   }
+  const Matrix<double> points = column(values);
+  for (const KMeansInit init : {KMeansInit::plus_plus, KMeansInit::random}) {
+    for (const KMeansInput& input : {KMeansInput(points), KMeansInput(points, weights)}) {
+      const KMeansResult result = fit(input, {40, init});
+      EXPECT_EQ(result.stopped, StopReason::converged);
+      EXPECT_LT(result.iterations, 4);
+      EXPECT_EQ(result.inertia, 0);
+      EXPECT_EQ(std::count(result.sizes.begin(), result.sizes.end(), 1000), 3);
+    }
+  }
+}
+
+TEST_P(KMeans, TheMeanOfTimestampsIsRoundedOnce) {
+  std::vector<double> values(sized(200'000, 4000));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = 1.7e15 + static_cast<double>(i * 7 % 1000);
+  EXPECT_THAT(fit(column(values), {1}).centroids.cells(), ElementsAre(1.7e15 + 499.5));
 }
 
 TEST_P(KMeans, AnOutlierLeavesNoTraceInAClusterThatItPassesThrough) {
@@ -132,6 +148,12 @@ TEST_P(KMeans, AnOutlierLeavesNoTraceInAClusterThatItPassesThrough) {
   const Matrix<double> many = column({0.1, 0.2, 0.6, 1e15, 1.2e15});
   EXPECT_THAT(fit(many, {.initial_centroids = column({0, 2.1e15})}).centroids.cells(),
               Pointwise(DoubleNear(1e-14), {0.3, 1.1e15}));
+  // A large second column must not hide the loss in the first, and no outlier is too large.
+  for (const double outlier : {1e15, 1e60}) {
+    const Matrix<double> wide = {{outlier, 1.7e9}, {0.01, 1.7e9}, {0.02, 1.7e9}, {0.06, 1.7e9}};
+    const Matrix<double> start = {{0, 1.7e9}, {-10 * outlier, 1.7e9}};
+    EXPECT_NEAR(fit(wide, {.initial_centroids = start}).centroids(0, 0), 0.03, 1e-16);
+  }
 }
 
 TEST_P(KMeans, WeightsCountAsRepeatsAndZeroAsAbsent) {
@@ -241,6 +263,9 @@ TEST_P(KMeans, ABatchEqualsItsFitsOneByOne) {
   const std::vector<KMeansInput> inputs(sets.begin(), sets.end());
   const std::vector<KMeansResult> results = kmeans_batch(context(), inputs, {4});
   for (int i = 0; i < 6; ++i) EXPECT_EQ(results.at(i).centroids, fit(sets[i], {4}).centroids);
+  const std::vector<KMeansOptions> each = {{1}, {2}, {3}, {4}, {5}, {6}};
+  EXPECT_EQ(kmeans_batch_each(context(), inputs, each).at(5).centroids,
+            fit(sets[5], {6}).centroids);
   EXPECT_THAT([&] { (void)kmeans_batch(context(), inputs, {52}); },
               refuses<InvalidInput>("data set 0"));
 }

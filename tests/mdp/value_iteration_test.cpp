@@ -106,6 +106,13 @@ TEST_P(ValueIteration, AnUnreachableToleranceNamesAReachableOne) {
   }
 }
 
+// Plain sweeps settle into a cycle of roundings here, far above the tolerance.
+TEST_P(ValueIteration, APeriodicChainStillMeetsTheDefaultTolerance) {
+  const MdpSolution solution = solve({{0, 0, 1, 1, 2e6}, {1, 0, 0, 1, -2e6}}, {0.99});
+  EXPECT_THAT(solution.values,
+              Pointwise(DoubleNear(solution.error_bound), {2e6 / 1.99, -2e6 / 1.99}));
+}
+
 // A bound that grew with the row's length would refuse these.
 TEST_P(ValueIteration, LongRowsAndLargeValuesStillMeetTheDefaultTolerance) {
   constexpr std::int32_t kStates = 300;

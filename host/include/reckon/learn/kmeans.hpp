@@ -78,6 +78,11 @@ struct KMeansResult : KMeansSummary {
                                                      std::span<const KMeansInput> inputs,
                                                      const KMeansOptions& options);
 
+/// The same, with options of its own for each fit.
+[[nodiscard]] std::vector<KMeansResult> kmeans_batch_each(const Context& context,
+                                                          std::span<const KMeansInput> inputs,
+                                                          std::span<const KMeansOptions> options);
+
 /// Points on their backend, so that several fits share one upload, one quantized copy and one set
 /// of scratch arrays. The input must outlive it, unchanged. Serves one call at a time.
 class PreparedPoints {

@@ -54,6 +54,12 @@ RECKON_LANES V MulAdd(V a, V b, V c) {
   return a * b + c;
 }
 
+/// a * b + c with one rounding, on any processor.
+template <std::floating_point V>
+RECKON_LANES V FusedMulAdd(V a, V b, V c) {
+  return std::fma(a, b, c);
+}
+
 /// A product that is rounded by itself, and never fused into a later sum.
 RECKON_LANES double rounded_product(double a, double b) {
 #ifdef __CUDA_ARCH__

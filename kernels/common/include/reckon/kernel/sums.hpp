@@ -5,6 +5,10 @@
 
 namespace reckon {
 
+namespace scalar {
+#include "reckon/kernel/two_sum-inl.h"
+}
+
 /// Half the distance from 1 to the next double: the relative error of one rounding.
 inline constexpr double kUnitRoundoff = 0x1p-53;
 
@@ -17,17 +21,12 @@ struct PlainSum {
   RECKON_HD double value() const { return sum; }
 };
 
-/// Carries what each addition loses (Knuth's two-sum), so the error does not grow with the length.
+/// Carries what each addition loses, so the error does not grow with the length.
 struct CompensatedSum {
   double sum = 0;
   double lost = 0;
 
-  RECKON_HD void add(double term) {
-    const double total = sum + term;
-    const double taken = total - sum;
-    lost += (sum - (total - taken)) + (term - taken);
-    sum = total;
-  }
+  RECKON_HD void add(double term) { scalar::add_carrying(sum, lost, term); }
   RECKON_HD void add_product(double a, double b) { add(scalar::rounded_product(a, b)); }
   RECKON_HD CompensatedSum operator+(CompensatedSum other) const {
     CompensatedSum both = {sum, lost + other.lost};

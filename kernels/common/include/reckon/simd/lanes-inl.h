@@ -38,6 +38,19 @@ HWY_INLINE V Splat(hn::TFromV<V> value) {
   return hn::Set(hn::DFromV<V>(), value);
 }
 
+/// a * b + c with one rounding, on any processor.
+template <class V>
+HWY_INLINE V FusedMulAdd(V a, V b, V c) {
+#if HWY_NATIVE_FMA
+  return MulAdd(a, b, c);
+#else
+  for (std::size_t i = 0; i < Lanes(hn::DFromV<V>()); ++i) {
+    c = InsertLane(c, i, std::fma(ExtractLane(a, i), ExtractLane(b, i), ExtractLane(c, i)));
+  }
+  return c;
+#endif
+}
+
 template <class V>
 HWY_INLINE auto sum_of_lanes(V vector) {
   return hn::GetLane(hn::SumOfLanes(hn::DFromV<V>(), vector));
