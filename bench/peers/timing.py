@@ -13,11 +13,17 @@ SETTLE_SECONDS = 0.25
 def race(
     runners: Mapping[str, Callable[[], Result]], rounds: int
 ) -> tuple[dict[str, float], dict[str, Result]]:
-    """Runs all in turn, `rounds` times, and returns each one's best time and last result."""
+    """Runs all in turn, `rounds` times, and returns each one's best time and last result.
+
+    The first runner is ours. A slow peer that is far behind another peer is run only once.
+    """
     best = dict.fromkeys(runners, float("inf"))
-    results = {}
+    results: dict[str, Result] = {}
     for _ in range(rounds):
         for name, run in runners.items():
+            quickest_peer = min(list(best.values())[1:], default=float("inf"))
+            if name in results and best[name] > max(1.0, 2 * quickest_peer):
+                continue
             time.sleep(SETTLE_SECONDS)
             start = time.perf_counter()
             results[name] = run()

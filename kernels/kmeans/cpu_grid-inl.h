@@ -212,8 +212,8 @@ HWY_NOINLINE void try_on_grid(const ByteGrid& grid, const GridTrials& trials,
 }
 
 void try_block(const ByteGrid& grid, const GridTrials& trials, const GridBlock& block) {
-  (trials.use_vnni ? try_on_grid<VnniGridKernel> : try_on_grid<FloatGridKernel>)(grid, trials,
-                                                                                 block);
+  if (trials.use_vnni) return try_on_grid<VnniGridKernel>(grid, trials, block);
+  try_on_grid<FloatGridKernel>(grid, trials, block);
 }
 
 // Lists the set bits of the first `rows`, and returns how many.

@@ -141,13 +141,15 @@ HWY_INLINE int filter_points(const SearchState& state, const MatrixView<const T>
     const int end = std::min(first + kLaneTileRows, total);
     transpose(rows, offsets + first, end - first, tile, Framer<T>(state));
     for (int p = first, next = 0; p < end; p = next) {
-      const bool full = end - p > (Vectors - 1) * kFloatLanes;
-      next = p + (full ? Vectors : 1) * kFloatLanes;
-      const RowPrefetcher ahead(rows, offsets, p + lead, std::min(next + lead, total), steps);
-      const float* part = tile + (p - first);
-      std::uint64_t bits =
-          full ? filter(std::integral_constant<int, Vectors>(), part, ahead, labels + p, gaps + p)
-               : filter(std::integral_constant<int, 1>(), part, ahead, labels + p, gaps + p);
+      std::uint64_t bits = 0;
+      const auto run = [&](auto vectors) HWY_ATTR {
+        next = p + vectors * kFloatLanes;
+        const RowPrefetcher ahead(rows, offsets, p + lead, std::min(next + lead, total), steps);
+        bits = filter(vectors, tile + (p - first), ahead, labels + p, gaps + p);
+      };
+      if (Vectors > 1 && end - p > (Vectors - 1) * kFloatLanes)
+        run(std::integral_constant<int, Vectors>());
+      if (next <= p) run(std::integral_constant<int, 1>());
       for (; bits != 0 && p + std::countr_zero(bits) < end; bits &= bits - 1) {
         undecided[undecided_count++] = p + std::countr_zero(bits);
       }

@@ -147,7 +147,7 @@ HWY_INLINE void require_usable(const T* row, Index features) {
 /// The distance that decides. Rows shorter than a vector add their terms in order.
 template <class T, class Count>
 HWY_INLINE double squared_distance(const T* row, const double* centroid, Count features) {
-  if (features < kDoubleLanes || features <= 4) {
+  if (features < std::max(kDoubleLanes, 5)) {
     double sum = 0;
     for (Index j = 0; j < features; ++j) sum += (row[j] - centroid[j]) * (row[j] - centroid[j]);
     return sum;
@@ -190,7 +190,7 @@ struct NearestTwo {
   /// A lower bound on the runner-up's distance less the best one's, in the frame's units.
   /// `others` bounds the distance to the centroids that were not offered.
   HWY_INLINE float gap(double scale, float others) const {
-    const double next = scalar::Min<double>(std::sqrt(second) * scale, others);
+    const auto next = scalar::Min<double>(std::sqrt(second) * scale, others);
     const double lead = next * (1 - kBoundRounding) - std::sqrt(best) * scale;
     return static_cast<float>(scalar::Max(scalar::Min(lead, 1e30), -1.0));
   }

@@ -34,7 +34,8 @@ void pack(const SearchState& state, Method method, Index begin, Index end, int w
 void set_limits(SearchState& state, Method method) {
   const bool bytes = method == Method::bytes;
   Panels& panels = bytes ? state.bytes : state.floats;
-  panels.limits = bytes ? ByteDot::limits(state.features) : FloatDot::limits(state.features);
+  panels.limits = FloatDot::limits(state.features);
+  if (bytes) panels.limits = ByteDot::limits(state.features);
   const std::span<const RowCode> codes(panels.codes.data(), state.clusters);
   for (const RowCode& code : codes) {
     if (panels.limits.admits(code)) panels.limits.include(code);
