@@ -44,8 +44,8 @@ TEST_P(ValueIteration, KnownValues) {
 }
 
 TEST_P(ValueIteration, RowsThatAlmostSumToOneAreRescaled) {
-  std::vector<Transition> transitions;
-  for (std::int32_t i = 0; i < 9; ++i) transitions.push_back({i / 3, 0, i % 3, 0.3333333, 1});
+  std::vector<Transition> transitions(9);
+  for (std::int32_t i = 0; i < 9; ++i) transitions[i] = {i / 3, 0, i % 3, 0.3333333, 1};
   EXPECT_THAT(solve(transitions, {0.999}).values, testing::Each(DoubleNear(1000, 1e-6)));
 }
 
@@ -154,7 +154,7 @@ TEST_P(ValueIteration, AGridWithoutSlipIsWorthItsDistances) {
   const Mdp grid = generate(context(), datasets::GridWorld{kSide, 0}, 0);
   const MdpSolution solution = value_iteration(context(), grid, {0.95});
   for (Index cell = 0; cell < kSide * kSide; ++cell) {
-    const auto distance = static_cast<double>(2 * (kSide - 1) - cell / kSide - cell % kSide);
+    const Index distance = 2 * (kSide - 1) - cell / kSide - cell % kSide;
     ASSERT_NEAR(solution.values[cell], (std::pow(0.95, distance) - 1) / 0.05, 1e-6);
   }
 }
