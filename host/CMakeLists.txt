@@ -7,10 +7,16 @@ reckon_add_library(reckon_host OBJECT
   core/run.cpp
   core/system_memory.cpp
   learn/empty_clusters.cpp
+  learn/kernel.cpp
   learn/kmeans.cpp
   learn/kmeans_placement.cpp
   learn/lloyd.cpp
   learn/seeding.cpp
+  learn/svm_checks.cpp
+  learn/svm_newton.cpp
+  learn/svm_predict.cpp
+  learn/svm_solve.cpp
+  learn/svm_train.cpp
   mdp/bellman.cpp
   mdp/build.cpp
   mdp/compress.cpp

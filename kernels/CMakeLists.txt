@@ -7,6 +7,10 @@ reckon_add_library(reckon_cpu_kernels OBJECT
   kmeans/cpu_seeding.cpp
   kmeans/cpu_sums.cpp
   kmeans/points.cpp
+  svm/cpu_evaluator.cpp
+  svm/cpu_lanes.cpp
+  svm/cpu_trainer.cpp
+  svm/points.cpp
 )
 target_link_libraries(reckon_cpu_kernels PRIVATE hwy::hwy)
 
@@ -17,6 +21,9 @@ set(cuda_sources
   kmeans/cuda_reduce.cu
   kmeans/cuda_search.cu
   kmeans/cuda_sums.cu
+  svm/cuda_evaluator.cu
+  svm/cuda_trainer.cu
+  svm/cuda_values.cu
 )
 list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(RECKON_CUDA_SOURCES ${cuda_sources} PARENT_SCOPE)

@@ -3,6 +3,7 @@
 #include "host/core/device.hpp"
 #include "kernels/bellman/steps.hpp"
 #include "kernels/kmeans/steps.hpp"
+#include "kernels/svm/steps.hpp"
 #include "reckon/core/errors.hpp"
 
 namespace reckon {
@@ -32,6 +33,10 @@ std::unique_ptr<bellman::Steps> bellman::make_cuda_steps(const Context&, const M
 std::unique_ptr<lloyd::Steps> lloyd::make_cuda_steps(Run&, const Points&) { refuse(); }
 std::unique_ptr<lloyd::AssignSteps> lloyd::make_cuda_assigner(Run&, const Frame&,
                                                               MatrixView<const double>) {
+  refuse();
+}
+std::unique_ptr<svm::TrainSteps> svm::make_cuda_trainer(Run&, const Points&, double) { refuse(); }
+std::unique_ptr<svm::Evaluator> svm::make_cuda_evaluator(Run&, const Points&, const Expansion&) {
   refuse();
 }
 

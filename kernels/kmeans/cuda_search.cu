@@ -7,7 +7,8 @@
 // operations. Counts stay on the device, so the host never waits between the kernels.
 #include "kernels/kmeans/cuda_search.cuh"
 
-#include "kernels/kmeans/cuda_tiles.cuh"
+#include "kernels/kmeans/cuda_rows.cuh"
+#include "reckon/cuda/tiles.cuh"
 
 namespace reckon::lloyd {
 namespace {
@@ -15,7 +16,9 @@ namespace {
 using namespace scalar;
 #include "kernels/kmeans/filter-inl.h"
 
+namespace tiles = cuda::tiles;
 using tiles::Products;
+static_assert(kThreads == tiles::kThreads);
 
 constexpr Index kMostNarrowFeatures = 8;
 constexpr int kNarrowTile = 512;

@@ -1,14 +1,18 @@
 // Dot products of 128 points with 128 centroids at a time, in half precision on tensor cores.
-// Mapping: 8 warps as 4 x 2, each with 32 points x 64 centroids in registers. Rows reach shared
-// memory 32 features at a time through a three-stage cp.async pipeline, with one barrier a stage.
+// Points are gathered from anywhere; centroids are the side that is packed, whatever they stand
+// for. Mapping: 8 warps as 4 x 2, each with 32 points x 64 centroids in registers. Rows reach
+// shared memory 32 features at a time through a three-stage cp.async pipeline, with one barrier a
+// stage.
 #pragma once
 
 #include <cuda_fp16.h>
 
-#include "kernels/kmeans/cuda_rows.cuh"
+#include "reckon/core/view.hpp"
+#include "reckon/cuda/warp.cuh"
 
-namespace reckon::lloyd::tiles {
+namespace reckon::cuda::tiles {
 
+inline constexpr int kThreads = 256;
 inline constexpr int kRows = 128;
 inline constexpr int kDepth = 32;
 inline constexpr int kWarpRows = 32;
@@ -31,11 +35,11 @@ struct Products {
   __device__ float at(int p, int c) const { return cells[p / 2][c / 2][p % 2 * 2 + c % 2]; }
   /// Within the block's tile.
   __device__ static int point(int p) {
-    return cuda::warp_id() / kWarpsAcross * kWarpRows + 8 * p + cuda::lane_id() / 4;
+    return warp_id() / kWarpsAcross * kWarpRows + 8 * p + lane_id() / 4;
   }
   /// Within the warp's 64.
-  __device__ static int centroid(int c) { return c / 2 * 8 + cuda::lane_id() % 4 * 2 + c % 2; }
-  __device__ static int warp_column() { return cuda::warp_id() % kWarpsAcross; }
+  __device__ static int centroid(int c) { return c / 2 * 8 + lane_id() % 4 * 2 + c % 2; }
+  __device__ static int warp_column() { return warp_id() % kWarpsAcross; }
 };
 
 /// Rows of `stride` halves, where the stride is a multiple of kDepth.
@@ -45,9 +49,9 @@ struct Operand {
 };
 
 __device__ inline void multiply_stage(const __half* stage, Products& products) {
-  const int lane = cuda::lane_id();
+  const int lane = lane_id();
   const __half* points = stage +
-                         (cuda::warp_id() / kWarpsAcross * kWarpRows + lane % 16) * kSharedStride +
+                         (warp_id() / kWarpsAcross * kWarpRows + lane % 16) * kSharedStride +
                          lane / 16 * kPieceHalves;
   const __half* centroids =
       stage + kOperandHalves +
@@ -56,16 +60,16 @@ __device__ inline void multiply_stage(const __half* stage, Products& products) {
 #pragma unroll
   for (int depth = 0; depth < kDepth; depth += 16) {
     std::uint32_t a[2][4];
-    cuda::hardware::load_matrices(a[0], points + depth);
-    cuda::hardware::load_matrices(a[1], points + 16 * kSharedStride + depth);
+    hardware::load_matrices(a[0], points + depth);
+    hardware::load_matrices(a[1], points + 16 * kSharedStride + depth);
 #pragma unroll
     for (int n = 0; n < 8; n += 2) {
       std::uint32_t b[4];  // Two words for each of two groups of 8 centroids.
-      cuda::hardware::load_matrices(b, centroids + n * 8 * kSharedStride + depth);
+      hardware::load_matrices(b, centroids + n * 8 * kSharedStride + depth);
 #pragma unroll
       for (int m = 0; m < 2; ++m) {
-        cuda::hardware::multiply_add_16x8x16(products.cells[m][n], a[m], b[0], b[1]);
-        cuda::hardware::multiply_add_16x8x16(products.cells[m][n + 1], a[m], b[2], b[3]);
+        hardware::multiply_add_16x8x16(products.cells[m][n], a[m], b[0], b[1]);
+        hardware::multiply_add_16x8x16(products.cells[m][n + 1], a[m], b[2], b[3]);
       }
     }
   }
@@ -78,7 +82,7 @@ __device__ void multiply(Operand points, const RowOf& row_of, const __half* cent
                          int first_tile, int end_tile, const Finish& finish) {
   constexpr int kPiecesInRow = kDepth / kPieceHalves;
   constexpr int kRowsAtOnce = kThreads / kPiecesInRow;
-  auto* shared = cuda::hardware::dynamic_shared<__half>();
+  auto* shared = hardware::dynamic_shared<__half>();
   const int row = threadIdx.x / kPiecesInRow;
   const int piece = threadIdx.x % kPiecesInRow * kPieceHalves;
   const __half* upper = points.halves + Index{row_of(row)} * points.stride + piece;
@@ -91,18 +95,18 @@ __device__ void multiply(Operand points, const RowOf& row_of, const __half* cent
       __half* to = shared + stage * 2 * kOperandHalves + row * kSharedStride + piece;
       const __half* from =
           centroids + (Index{fetched_tile} * kRows + row) * points.stride + piece + fetched_depth;
-      cuda::hardware::copy_async_16(to, upper + fetched_depth);
-      cuda::hardware::copy_async_16(to + kRowsAtOnce * kSharedStride, lower + fetched_depth);
-      cuda::hardware::copy_async_16(to + kOperandHalves, from);
-      cuda::hardware::copy_async_16(to + kOperandHalves + kRowsAtOnce * kSharedStride,
-                                    from + kRowsAtOnce * points.stride);
+      hardware::copy_async_16(to, upper + fetched_depth);
+      hardware::copy_async_16(to + kRowsAtOnce * kSharedStride, lower + fetched_depth);
+      hardware::copy_async_16(to + kOperandHalves, from);
+      hardware::copy_async_16(to + kOperandHalves + kRowsAtOnce * kSharedStride,
+                              from + kRowsAtOnce * points.stride);
       fetched_depth += kDepth;
       if (fetched_depth == points.stride) {
         fetched_depth = 0;
         ++fetched_tile;
       }
     }
-    cuda::hardware::commit_copies();
+    hardware::commit_copies();
   };
 
   for (int stage = 0; stage < kStages - 1; ++stage) fetch(stage);
@@ -110,7 +114,7 @@ __device__ void multiply(Operand points, const RowOf& row_of, const __half* cent
   for (int tile = first_tile; tile < end_tile; ++tile) {
     Products products = {};
     for (int depth = 0; depth < points.stride; depth += kDepth) {
-      cuda::hardware::wait_for_copies<kStages - 2>();
+      hardware::wait_for_copies<kStages - 2>();
       __syncthreads();  // This stage has arrived, and every warp has left the one before.
       fetch((stage + kStages - 1) % kStages);
       multiply_stage(shared + stage * 2 * kOperandHalves, products);
@@ -121,4 +125,4 @@ __device__ void multiply(Operand points, const RowOf& row_of, const __half* cent
   __syncthreads();  // The caller may start another tile of points.
 }
 
-}  // namespace reckon::lloyd::tiles
+}  // namespace reckon::cuda::tiles

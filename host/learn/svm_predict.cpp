@@ -1,0 +1,268 @@
+// Decision values and votes. Rows pass through the backend in parts, in the cheapest encoding that
+// is accurate enough; those that it leaves in doubt pass again in double.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "host/core/staging.hpp"
+#include "host/learn/svm.hpp"
+#include "reckon/core/parallel.hpp"
+
+namespace reckon {
+namespace svm {
+
+class Predictor {
+ public:
+  Predictor(Run& run, const SvmModel& model, Index expected_rows, Memory input)
+      : model_(checked(model)),
+        classes_(static_cast<int>(model.classes.size())),
+        pairs_(count_pairs(classes_)),
+        starts_(class_starts(model)),
+        frame_(run.context(), model.kernel, model.support_vectors) {
+    const Index sources = is_linear() ? pairs_ : starts_.back();
+    placement_ = place(run, model.support_vectors, 1.0 * sources * expected_rows, 0, input);
+    if (is_linear()) {
+      w_ = linear_weights(run.context(), model, frame_.center);
+      return;
+    }
+    coefficient_norms_.resize(pairs_);
+    for_each_pair(classes_, [&](Index pair, int first, int second) {
+      coefficient_norms_[pair] =
+          std::sqrt(sum_of_squares(first, second - 1) + sum_of_squares(second, first));
+    });
+    cheapest_ = frame_.cheapest(run.context(), placement_.backend);
+    if (!prepare(run, cheapest_)) prepare(run, cheapest_ = Encoding::floats);
+  }
+
+  const Placement& placement() const { return placement_; }
+
+  SvmPredictSummary predict(Run& run, SamplesView given, VectorView<double> labels,
+                            MatrixView<double> decisions, const SvmPredictOptions& options) {
+    check_rows(given, options);
+    if (!labels.empty()) require_size(labels, given.rows(), "labels");
+    if (!decisions.empty()) require_shape(decisions, given.rows(), pairs_, "decisions");
+    const SamplesView rows = on_host(run, given, spare_);
+    const double values_each = placement_.backend == Backend::cuda ? starts_.back() : 0;
+    const Index at_once = targets_at_once(run, 8 * (frame_.row_cells + values_each + 5.0 * pairs_));
+    SvmPredictSummary summary;
+    for (Index& first = summary.rows_done; first < rows.rows();) {
+      if (const auto reason = run.interrupted()) {
+        summary.stopped = *reason;
+        break;
+      }
+      const Index count = std::min(at_once, rows.rows() - first);
+      decide(run, rows, first, count, options.tolerance);
+      if (!decisions.empty()) {
+        run.transfer(MatrixView<const double>(decisions_.data(), count, pairs_),
+                     decisions.slice(first, count));
+      }
+      if (!labels.empty()) {
+        vote(run.context(), count);
+        run.transfer(VectorView<const double>(labels_), labels.slice(first, count));
+      }
+      first += count;
+      run.progress({"rows", first, rows.rows()});
+    }
+    summary.report = run.report();
+    return summary;
+  }
+
+ private:
+  // The support vectors in one encoding.
+  struct Sources {
+    Points points;
+    std::unique_ptr<Evaluator> evaluator;
+    double largest_norm = 0;
+  };
+
+  static constexpr Index kRowsInChunk = 256;
+
+  static const SvmModel& checked(const SvmModel& model) {
+    check_model(model);
+    return model;
+  }
+  bool is_linear() const { return model_.kernel.type == KernelType::linear; }
+
+  double sum_of_squares(int side, int column) const {
+    double sum = 0;
+    for (Index s = starts_[side]; s < starts_[side + 1]; ++s) {
+      sum += model_.coefficients(s, column) * model_.coefficients(s, column);
+    }
+    return sum;
+  }
+
+  void check_rows(SamplesView rows, const SvmPredictOptions& options) const {
+    check_samples(rows, "the rows");
+    if (!(options.tolerance >= 0)) {
+      throw InvalidInput(message("tolerance must be 0 or more, not ", options.tolerance));
+    }
+    const SamplesView vectors = model_.support_vectors;
+    const bool too_narrow = rows.columns() < frame_.columns && frame_.layout == Layout::precomputed;
+    if (too_narrow ||
+        (rows.columns() != frame_.columns && !rows.is_sparse() && !vectors.is_sparse())) {
+      throw InvalidInput(message("the rows have ", rows.columns(), " columns, but the model has ",
+                                 frame_.columns));
+    }
+  }
+
+  // Returns false if the support vectors do not fit the encoding.
+  bool prepare(Run& run, Encoding encoding) {
+    Sources& sources = sources_[static_cast<int>(encoding)];
+    if (sources.evaluator) return true;
+    if (frame_.layout == Layout::precomputed) {
+      sources.points.assign_numbers(model_.support_rows);
+    } else if (!sources.points.assign(run.context(), frame_, encoding, model_.support_vectors,
+                                      count_rows(starts_.back()))) {
+      return false;
+    }
+    for (const double norm : sources.points.squared_norms) {
+      sources.largest_norm = std::max(sources.largest_norm, norm);
+    }
+    sources.evaluator = make_evaluator(run, sources.points, {starts_, model_.coefficients});
+    return true;
+  }
+
+  void decide(Run& run, SamplesView rows, Index first, Index count, double tolerance) {
+    decisions_.resize(count * pairs_);
+    std::vector<Row> picks = count_rows(count, first);
+    if (is_linear()) {
+      decide_by_w(run.context(), rows, first, count);
+    } else {
+      Encoding encoding = cheapest_;
+      if (!targets_.assign(run.context(), frame_, encoding, rows, picks)) {
+        targets_.assign(run.context(), frame_, encoding = Encoding::floats, rows, picks);
+      }
+      evaluate(run, first);
+      if (encoding != Encoding::doubles) {
+        std::erase_if(picks, [&](Row row) { return is_certain(row - first, tolerance); });
+        targets_.assign(run.context(), frame_, Encoding::doubles, rows, picks);
+        if (!picks.empty()) evaluate(run, first);
+      }
+    }
+    for (const Row row : picks) {
+      const double* values = &decisions_[(row - first) * pairs_];
+      if (std::all_of(values, values + pairs_, [](double value) { return std::isfinite(value); }))
+        continue;
+      require_finite(rows, row);
+      throw NoAnswer(message("the decision value of row ", row, " overflows; scale the features"));
+    }
+  }
+
+  // One pass over the rows, which costs less than sending them to a device would.
+  void decide_by_w(const Context& context, SamplesView rows, Index first, Index count) {
+    parallel_for(context, count, kRowsInChunk, [&](const Chunk& chunk) {
+      for (Index i = chunk.begin; i < chunk.end; ++i) {
+        for (Index pair = 0; pair < pairs_; ++pair) {
+          double sum = 0;
+          rows.for_each_cell(first + i, [&](Index j, double cell) {
+            sum += (j < w_.columns() ? w_(pair, j) : 0) * cell;
+          });
+          decisions_[i * pairs_ + pair] = sum + model_.biases[pair];
+        }
+      }
+    });
+  }
+
+  // Sets the decision values of `targets_`, in the part that starts at row `first`.
+  void evaluate(Run& run, Index first) {
+    prepare(run, targets_.encoding);
+    const Index count = targets_.count;
+    sums_.ensure(run.context(), Memory::host, 2 * pairs_ * count);
+    sources_[static_cast<int>(targets_.encoding)].evaluator->sums(run, targets_, sums_.data());
+    parallel_for(run.context(), count, kRowsInChunk, [&](const Chunk& chunk) {
+      for_each_pair(classes_, [&](Index pair, int a, int b) {
+        const double* of_first = &sums_[(a * Index{classes_ - 1} + b - 1) * count];
+        const double* of_second = &sums_[(b * Index{classes_ - 1} + a) * count];
+        for (Index t = chunk.begin; t < chunk.end; ++t) {
+          decisions_[(targets_.numbers[t] - first) * pairs_ + pair] =
+              of_first[t] + of_second[t] + model_.biases[pair];
+        }
+      });
+    });
+  }
+
+  bool is_certain(Index target, double tolerance) const {
+    const double norm = std::max(targets_.squared_norms[target],
+                                 sources_[static_cast<int>(targets_.encoding)].largest_norm);
+    const double rounding = frame_.rounding(targets_.encoding, norm);
+    for (Index pair = 0; pair < pairs_; ++pair) {
+      const double error = rounding * coefficient_norms_[pair];
+      if (!(error <= tolerance && error < std::abs(decisions_[target * pairs_ + pair])))
+        return false;
+    }
+    return true;
+  }
+
+  void vote(const Context& context, Index count) {
+    labels_.resize(count);
+    parallel_for(context, count, kRowsInChunk, [&](const Chunk& chunk) {
+      std::vector<int> votes(classes_);
+      for (Index i = chunk.begin; i < chunk.end; ++i) {
+        std::ranges::fill(votes, 0);
+        for_each_pair(classes_, [&](Index pair, int first, int second) {
+          ++votes[decisions_[i * pairs_ + pair] > 0 ? first : second];
+        });
+        labels_[i] = model_.classes[std::ranges::max_element(votes) - votes.begin()];
+      }
+    });
+  }
+
+  const SvmModel& model_;
+  int classes_;
+  Index pairs_;
+  std::vector<Index> starts_;
+  Frame frame_;
+  Placement placement_;
+  Matrix<double> w_;
+  std::vector<double> coefficient_norms_;
+  Encoding cheapest_ = Encoding::doubles;
+  std::array<Sources, 3> sources_;  // By encoding; each is made when it is first needed.
+
+  Samples spare_;
+  Points targets_;
+  Buffer<double> sums_;
+  std::vector<double> decisions_;
+  std::vector<double> labels_;
+};
+
+}  // namespace svm
+
+SvmPrediction svm_predict(const Context& context, const SvmModel& model, SamplesView rows,
+                          const SvmPredictOptions& options) {
+  Run run(context);
+  svm::check_samples(rows, "the rows");
+  svm::Predictor predictor(run, model, rows.rows(), rows.memory());
+  const Index pairs = std::ssize(model.biases);
+  context.require_memory(Memory::host, 8.0 * rows.rows() * (pairs + 1), "the decision values");
+  SvmPrediction result;
+  result.labels = make_vector<double>(rows.rows());
+  result.decisions = Matrix<double>(rows.rows(), pairs);
+  const SvmPredictSummary summary =
+      predictor.predict(run, rows, result.labels, result.decisions.view(), options);
+  for (Index i = summary.rows_done; i < rows.rows(); ++i) {
+    result.labels[i] = std::nan("");
+    std::fill_n(&result.decisions(i, 0), pairs, std::nan(""));
+  }
+  result.stopped = summary.stopped;
+  result.report = summary.report;
+  return result;
+}
+
+PreparedSvm::PreparedSvm(const Context& context, const SvmModel& model, Index expected_rows) {
+  Run run(context);
+  predictor_ = std::make_unique<svm::Predictor>(run, model, expected_rows, Memory::host);
+}
+
+PreparedSvm::PreparedSvm(PreparedSvm&&) noexcept = default;
+PreparedSvm& PreparedSvm::operator=(PreparedSvm&&) noexcept = default;
+PreparedSvm::~PreparedSvm() = default;
+
+SvmPredictSummary svm_predict_into(const Context& context, PreparedSvm& model, SamplesView rows,
+                                   VectorView<double> labels, MatrixView<double> decisions,
+                                   const SvmPredictOptions& options) {
+  Run run(context);
+  run.resume(model.predictor().placement());
+  return model.predictor().predict(run, rows, labels, decisions, options);
+}
+
+}  // namespace reckon

@@ -1,0 +1,327 @@
+// The loop around a backend's steps: when a dual is solved, when it has no solution, and when its
+// kernel values need more digits.
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "host/core/message.hpp"
+#include "host/learn/svm.hpp"
+#include "host/learn/svm_exact_rows.hpp"
+#include "reckon/core/parallel.hpp"
+#include "reckon/kernel/sums.hpp"
+
+namespace reckon::svm {
+namespace {
+
+// Floats are not tried for a finer tolerance, or for coarser kernel values.
+constexpr double kFinestFloatTolerance = 1e-5;
+constexpr double kCoarsestFloatRbf = 1e-3;
+// Frame::rounding assumes the worst rows throughout, so a run is only given up on far beyond it.
+constexpr double kHopelessRounding = 300;
+// The part of the tolerance that an audited residual may be off.
+constexpr double kAuditedError = 0.25;
+constexpr Index kAuditedRows = 18;
+constexpr Index kAuditedOutliers = 6;
+// A hard margin narrower than this part of the data's extent counts as none.
+constexpr double kNarrowestMargin = 1e-5;
+// More would be fresh memory, which costs as much to touch as the rows do to compute.
+constexpr double kMostHostCacheBytes = 1 << 30;
+// A dual that takes more steps than these two allow is ill-conditioned, and gets Newton steps.
+constexpr Index kSlowSteps = 2000;
+constexpr Index kSlowStepsPerRow = 20;
+
+struct Rounding {
+  double likely;  // If the errors of the kernel values are independent.
+  double worst;   // If they all pull one way.
+};
+
+enum class Verdict { go_on, solved, cut_short, needs_double };
+
+class Solver {
+ public:
+  Solver(Run& run, const Frame& frame, SamplesView rows, const SvmOptions& options,
+         const Duals& duals)
+      : run_(run), frame_(frame), rows_(rows), options_(options), duals_(duals) {}
+
+  StopReason solve() {
+    std::vector<Row> pending = count_rows(std::ssize(duals_.sizes));
+    std::ranges::stable_sort(pending, std::greater(), [&](Row i) { return duals_.sizes[i]; });
+    if (encode_narrow()) pending = solve_all(pending);
+    if (!pending.empty()) {
+      encode(Encoding::doubles);
+      solve_all(pending);
+    }
+    return stopped_;
+  }
+
+ private:
+  bool encode(Encoding encoding) {
+    if (!points_.assign(run_.context(), frame_, encoding, rows_, count_rows(rows_.rows())))
+      return false;
+    rounding_roots_.clear();
+    for (const double norm : points_.squared_norms)
+      rounding_roots_.push_back(std::sqrt(frame_.rounding(encoding, norm)));
+    return true;
+  }
+
+  bool encode_narrow() {
+    const Encoding cheapest = frame_.cheapest(run_.context(), run_.placement().backend);
+    if (cheapest == Encoding::doubles || options_.c == kHardMargin ||
+        options_.tolerance < kFinestFloatTolerance) {
+      return false;
+    }
+    if (!encode(cheapest)) encode(Encoding::floats);
+    return std::pow(std::ranges::max(rounding_roots_), 2) <
+           (frame_.kernel.type == KernelType::rbf ? kCoarsestFloatRbf : kInfinity);
+  }
+
+  // Returns the duals that need doubles.
+  std::vector<Row> solve_all(std::span<const Row> pending) {
+    unsolved_.clear();
+    if (run_.placement().backend == Backend::cuda) {
+      solve_on_device(pending);
+    } else {
+      solve_on_host(pending);
+    }
+    std::ranges::sort(unsolved_);
+    return unsolved_;
+  }
+
+  double value_bytes() const { return points_.encoding == Encoding::doubles ? 8 : 4; }
+
+  // Batches are as large as lets their kernel matrices stay whole on the device.
+  void solve_on_device(std::span<const Row> pending) {
+    constexpr std::size_t kMostInBatch = 1024;
+    const double cell_bytes = points_.encoding == Encoding::doubles ? 8 : 10;  // With the halves.
+    const double row_bytes = frame_.row_cells * (frame_.layout == Layout::sparse ? 12 : cell_bytes);
+    const double room =
+        0.5 *
+        std::max(run_.context().memory_budget(Memory::device) - points_.count * row_bytes, 0.0);
+    const auto steps = make_cuda_trainer(run_, points_, room);
+    while (!pending.empty()) {
+      std::size_t count = 0;
+      for (double bytes = 0; count < std::min(pending.size(), kMostInBatch); ++count) {
+        const auto size = static_cast<double>(duals_.sizes[pending[count]] + kDeviceBlockRows);
+        bytes += size * size * value_bytes() + kDeviceBlockRows * row_bytes;
+        if (count > 0 && bytes > room) break;
+      }
+      solve_batch(run_, *steps, pending.first(count));
+      pending = pending.subspan(count);
+    }
+  }
+
+  // Many duals take a thread each, and few share all the threads in turn. The size of the cache
+  // steers the solver, so it must not depend on which.
+  void solve_on_host(std::span<const Row> pending) {
+    const Context& context = run_.context();
+    const Index count = std::ssize(pending);
+    const auto rows = static_cast<double>(duals_.sizes[pending.front()]);
+    const double own_bytes =
+        rows * (100 + (frame_.layout == Layout::dense ? points_.words : 0) * value_bytes());
+    context.require_memory(Memory::host, own_bytes + points_.cells.size(), "training the SVM");
+    const double room = context.memory_budget(Memory::host) - 1.0 * points_.cells.size();
+    const double cache =
+        std::clamp((room - own_bytes) / (count == 1 ? 1 : 4), 0.0, kMostHostCacheBytes);
+    const double fitting = room / (own_bytes + std::min(cache, rows * rows * value_bytes()));
+    const int threads = context.threads();
+    if (threads == 1 || fitting < threads || (count < 2 * threads && rows > 2048)) {
+      const auto steps = make_cpu_trainer(points_, cache);
+      for (Index i = 0; i < count; ++i) solve_batch(run_, *steps, pending.subspan(i, 1));
+      return;
+    }
+    const Context alone({.backend = Backend::cpu,
+                         .threads = 1,
+                         .simd = context.simd(),
+                         .memory_budget = context.memory_budget(Memory::host)});
+    std::atomic<Index> taken = 0;
+    parallel_tasks(context, std::min<Index>(threads, count), [&](Index) {
+      Run own(alone);
+      const auto steps = make_cpu_trainer(points_, cache);
+      try {
+        for (Index i = taken++; i < count; i = taken++)
+          solve_batch(own, *steps, pending.subspan(i, 1));
+      } catch (...) {
+        taken = count;
+        throw;
+      }
+    });
+  }
+
+  // Until every problem has a verdict, or the run is interrupted.
+  std::optional<StopReason> iterate(Run& run, TrainSteps& steps, std::span<const Row> batch,
+                                    std::span<Problem> problems, std::span<Verdict> verdicts) {
+    std::vector<Index> last_newton(batch.size());
+    std::optional<StopReason> interruption = run_.interrupted();
+    bool must_start = true;
+    while (!interruption && std::ranges::count(verdicts, Verdict::go_on) > 0) {
+      if (std::exchange(must_start, false)) steps.start(run, problems, options_.tolerance);
+      steps.advance(run);
+      interruption = run_.interrupted();
+      double gap = 0;
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        if (verdicts[i] != Verdict::go_on) continue;
+        Standing& standing = problems[i].standing;
+        const bool is_slow = standing.iterations - last_newton[i] >
+                             kSlowSteps + kSlowStepsPerRow * problems[i].size();
+        if (interruption || is_slow || standing.gap < options_.tolerance || standing.stalled ||
+            standing.iterations >= options_.max_iterations) {
+          steps.settle(run);
+        }
+        verdicts[i] = judge(problems[i], batch[i]);
+        standing.retired = verdicts[i] != Verdict::go_on;
+        gap = std::max(gap, standing.gap);
+        if (!is_slow || standing.retired || interruption) continue;
+        take_newton_steps(run.context(), frame_, rows_, problems[i]);
+        last_newton[i] = standing.iterations;
+        must_start = true;
+      }
+      if (std::this_thread::get_id() == caller_) {
+        run_.progress({"class pairs", finished_, std::ssize(duals_.sizes), gap});
+      }
+    }
+    return interruption;
+  }
+
+  void solve_batch(Run& run, TrainSteps& steps, std::span<const Row> batch) {
+    std::vector<Problem> problems;
+    for (const Row dual : batch) problems.push_back(duals_.make(dual));
+    std::vector<Verdict> verdicts(batch.size(), Verdict::go_on);
+    const std::optional<StopReason> interruption = iterate(run, steps, batch, problems, verdicts);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (verdicts[i] == Verdict::solved && !is_accurate(run.context(), problems[i])) {
+        verdicts[i] = Verdict::needs_double;
+      }
+      if (verdicts[i] != Verdict::needs_double) {
+        duals_.accept(batch[i], problems[i], points_.encoding);
+        ++finished_;
+      }
+      const std::lock_guard lock(mutex_);
+      if (verdicts[i] == Verdict::needs_double) unsolved_.push_back(batch[i]);
+      if (verdicts[i] == Verdict::go_on) stopped_ = *interruption;
+      if (verdicts[i] == Verdict::cut_short && stopped_ == StopReason::converged) {
+        stopped_ = StopReason::iteration_limit;
+      }
+    }
+  }
+
+  // Of the worst residual. A kernel value's rounding is the geometric mean of its two rows'.
+  Rounding bound_rounding(const Problem& problem) const {
+    double worst = 0;
+    double squares = 0;
+    double sum = 0;
+    for (Index i = 0; i < problem.size(); ++i) {
+      const double root = rounding_roots_[problem.rows[i]];
+      const double term = std::abs(problem.beta[i]) * root;
+      worst = std::max(worst, root);
+      squares += term * term;
+      sum += term;
+    }
+    return {worst * std::sqrt(squares), worst * sum};
+  }
+
+  Verdict judge(const Problem& problem, Index dual) const {
+    const Standing& standing = problem.standing;
+    const Summary summary = summarize(problem);
+    const bool narrow = points_.encoding != Encoding::doubles;
+    const bool solved = standing.settled && standing.gap < options_.tolerance;
+    if (options_.c == kHardMargin && !solved && summary.alpha_sum > 0) {
+      // The betas weigh a point in each class's convex hull, and these are this far apart.
+      const double distance = 2 * std::sqrt(std::max(summary.squared_w, 0.0)) / summary.alpha_sum;
+      if (distance <= kNarrowestMargin * std::sqrt(standing.widest) || standing.widest <= 0) {
+        throw NoAnswer(message("no hard margin separates ", duals_.name(dual),
+                               ": they overlap, or come within ", kNarrowestMargin,
+                               " of the data's extent; give a finite C"));
+      }
+    }
+    // The betas may yet shrink, so the bound is held to the tolerance only near the end.
+    const double error = bound_rounding(problem).likely + 8 * kUnitRoundoff;
+    const bool is_final = !narrow && (solved || standing.gap < 10 * error);
+    const double allowed = options_.tolerance * (is_final ? 1 : kHopelessRounding);
+    if (!(error <= allowed) || !std::isfinite(summary.objective) || (standing.stalled && !solved)) {
+      if (narrow) return Verdict::needs_double;
+      throw NoAnswer(message("the tolerance ", options_.tolerance, " is out of reach for ",
+                             duals_.name(dual), ", as rounding in double is about ", error,
+                             "; scale the features, lower C or raise the tolerance"));
+    }
+    if (solved) return Verdict::solved;
+    return standing.iterations >= options_.max_iterations ? Verdict::cut_short : Verdict::go_on;
+  }
+
+  // If the errors of all kernel values, pulling one way, could matter, this measures them: it
+  // recomputes some residuals in double, among them those of the rows that round worst.
+  bool is_accurate(const Context& context, const Problem& problem) const {
+    const double allowed = kAuditedError * options_.tolerance;
+    if (points_.encoding == Encoding::doubles || bound_rounding(problem).worst < allowed) {
+      return true;
+    }
+    std::vector<Row> members = count_rows(problem.size());
+    if (problem.size() > kAuditedRows) {
+      std::ranges::partial_sort(members, members.begin() + kAuditedOutliers, std::greater(),
+                                [&](Row i) { return points_.squared_norms[problem.rows[i]]; });
+      for (Index i = kAuditedOutliers; i < kAuditedRows; ++i) {
+        members[i] = (i - kAuditedOutliers) * problem.size() / (kAuditedRows - kAuditedOutliers);
+      }
+      members.resize(kAuditedRows);
+    }
+    std::vector<double> errors(members.size());
+    std::ranges::transform(members, errors.begin(),
+                           [&](Row i) { return problem.label(i) - problem.residual[i]; });
+    std::vector<Row> supports = count_rows(problem.size());
+    std::erase_if(supports, [&](Row i) { return problem.beta[i] == 0; });
+    ExactRows(context, frame_, rows_, problem, members)
+        .visit(supports, [&](Index s, Index t, double value) {
+          errors[s] -= problem.beta[supports[t]] * value;
+        });
+    return std::ranges::all_of(errors, [&](double error) { return std::abs(error) < allowed; });
+  }
+
+  Run& run_;
+  const Frame& frame_;
+  SamplesView rows_;
+  const SvmOptions& options_;
+  const Duals& duals_;
+  Points points_;
+  std::vector<double> rounding_roots_;  // For each row.
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::atomic<Index> finished_ = 0;
+
+  std::mutex mutex_;
+  std::vector<Row> unsolved_;
+  StopReason stopped_ = StopReason::converged;
+};
+
+}  // namespace
+
+Summary summarize(const Problem& problem) {
+  Summary summary;
+  double highest = -kInfinity;
+  double lowest = kInfinity;
+  double free_sum = 0;
+  double free_rows = 0;
+  for (Index i = 0; i < problem.size(); ++i) {
+    const double beta = problem.beta[i];
+    const double residual = problem.residual[i];
+    const bool may_rise = beta < problem.upper[i];
+    const bool may_fall = beta > problem.lower[i];
+    highest = std::max(highest, may_rise ? residual : -kInfinity);
+    lowest = std::min(lowest, may_fall ? residual : kInfinity);
+    free_sum += may_rise && may_fall ? residual : 0;
+    free_rows += may_rise && may_fall;
+    summary.squared_w += std::abs(beta) - beta * residual;
+    summary.alpha_sum += std::abs(beta);
+  }
+  summary.gap = std::max(highest - lowest, 0.0);
+  summary.bias = free_rows > 0 ? free_sum / free_rows : (highest + lowest) / 2;
+  summary.objective = summary.squared_w / 2 - summary.alpha_sum;
+  return summary;
+}
+
+StopReason solve_duals(Run& run, const Frame& frame, SamplesView rows, const SvmOptions& options,
+                       const Duals& duals) {
+  return Solver(run, frame, rows, options, duals).solve();
+}
+
+}  // namespace reckon::svm

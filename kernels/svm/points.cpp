@@ -1,0 +1,389 @@
+#include "kernels/svm/points.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numbers>
+#include <numeric>
+
+#include "host/core/message.hpp"
+#include "reckon/core/parallel.hpp"
+#include "reckon/simd/dispatch.hpp"
+
+namespace reckon::svm {
+namespace {
+
+using std::numbers::log2e;
+
+// Fuller sparse rows are quicker as dense ones, and take little more memory.
+constexpr double kDenseFill = 1.0 / 12;
+// Bytes pay from here, and their products fit 31 bits up to there.
+constexpr Index kLeastByteColumns = 24;
+constexpr Index kMostByteColumns = 32768;
+constexpr Index kCellsInChunk = 1 << 16;
+constexpr double kLargestHalf = 6e4;
+constexpr double kUnitsInReach = 32;  // The largest cell is once or twice this many units.
+
+// Fills `cells`, and returns the squared norm of what the row has beyond them.
+double read_dense(SamplesView rows, Index row, std::span<double> cells) {
+  const Index columns = std::ssize(cells);
+  if (!rows.is_sparse() && rows.columns() == columns) {
+    rows.dense().visit([&](auto view) {
+      for (Index j = 0; j < columns; ++j) cells[j] = view(row, j);
+    });
+    return 0;
+  }
+  std::fill(cells.begin(), cells.end(), 0.0);
+  double beyond = 0;
+  rows.for_each_cell(row, [&](Index column, double value) {
+    if (column < columns) cells[column] = value;
+    if (column >= columns) beyond += value * value;
+  });
+  return beyond;
+}
+
+// Calls `function(column, value)` for the cells of a row less the center that may not be 0.
+template <class Function>
+void for_each_centered(const Frame& frame, SamplesView rows, Index row, const Function& function) {
+  auto next = frame.centered.begin();
+  const auto pass_to = [&](Index column) {
+    for (; next != frame.centered.end() && *next < column; ++next) {
+      function(*next, -frame.center[*next]);
+    }
+  };
+  rows.for_each_cell(row, [&](Index column, double value) {
+    pass_to(column);
+    if (next != frame.centered.end() && *next == column) value -= frame.center[*next++];
+    if (value != 0) function(column, value);
+  });
+  pass_to(frame.columns);
+}
+
+// Sums are taken about `origin`, so that an offset does not swamp the variance.
+struct Survey {
+  explicit Survey(Index columns)
+      : sums(columns), squares(columns), lows(columns, kInfinity), highs(columns, -kInfinity) {}
+
+  void add(Index column, double value) {
+    sums[column] += value;
+    squares[column] += value * value;
+    lows[column] = std::min(lows[column], value);
+    highs[column] = std::max(highs[column], value);
+  }
+
+  double origin = 0;
+  std::vector<double> sums, squares, lows, highs;
+};
+
+Survey survey_dense(const Context& context, SamplesView rows) {
+  const Index columns = rows.columns();
+  const Index grain = std::max(divide_up(rows.rows(), 32), 16 + kCellsInChunk / columns);
+  std::vector<double> first(columns);
+  read_dense(rows, 0, first);
+  std::vector<Survey> parts(divide_up(rows.rows(), grain), Survey(columns));
+  parallel_for(context, rows.rows(), grain, [&](const Chunk& chunk) {
+    std::vector<double> cells(columns);
+    const double origin = first[0];
+    Survey part(columns);
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      read_dense(rows, i, cells);
+      for (Index j = 0; j < columns; ++j) part.add(j, cells[j] - origin);
+    }
+    parts[chunk.index] = std::move(part);
+  });
+  Survey whole(columns);
+  whole.origin = first[0];
+  for (const Survey& part : parts) {
+    for (Index j = 0; j < columns; ++j) {
+      whole.sums[j] += part.sums[j];
+      whole.squares[j] += part.squares[j];
+      whole.lows[j] = std::min(whole.lows[j], part.lows[j]);
+      whole.highs[j] = std::max(whole.highs[j], part.highs[j]);
+    }
+  }
+  return whole;
+}
+
+// Guesses the grid from the first rows. Points::assign checks every cell against it.
+double guess_grid_step(SamplesView rows, double low, double high) {
+  double least = high - low;
+  for (Index i = 0; i < std::min<Index>(rows.rows(), 256); ++i) {
+    rows.for_each_cell(i, [&](Index, double value) {
+      if (value - low > 1e-6 * (high - low)) least = std::min(least, value - low);
+    });
+  }
+  const double levels = std::round((high - low) / least);
+  return levels >= 1 && levels <= 255 ? (high - low) / levels : 0;
+}
+
+double sum_of_squares(std::span<const double> cells) {
+  double sums[4] = {};
+  std::size_t j = 0;
+  for (; j + 4 <= cells.size(); j += 4) {
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += cells[j + lane] * cells[j + lane];
+  }
+  for (; j < cells.size(); ++j) sums[0] += cells[j] * cells[j];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// Returns the squared norm, or nothing if the row is farther from the grid than floats would be.
+// Overwrites `cells`.
+std::optional<double> encode_bytes(const Frame& frame, std::span<double> cells, std::uint8_t* bytes,
+                                   std::int32_t& sum) {
+  constexpr double kRounder = 0x1.8p52;
+  const double low = frame.grid_low;
+  const double inverse = 1 / frame.grid_step;
+  const Index columns = std::ssize(cells);
+  for (Index j = 0; j < columns; ++j) {
+    const double level = (cells[j] - low) * inverse;
+    const auto byte = static_cast<std::uint8_t>(std::bit_cast<std::uint64_t>(level + kRounder));
+    bytes[j] = byte;
+    cells[j] = level - byte;
+  }
+  std::fill(bytes + columns, bytes + round_up(columns, 4), 0);
+  std::int32_t total = 0;
+  std::int32_t squares = 0;
+  for (Index j = 0; j < columns; ++j) {
+    total += bytes[j];
+    squares += bytes[j] * bytes[j];
+  }
+  sum = total;
+  if (!(sum_of_squares(cells) <= 0x1p-46 * squares)) return std::nullopt;
+  return squares * frame.grid_step * frame.grid_step;
+}
+
+void set_norm(Points& points, const Frame& frame, Index i, double within, double beyond) {
+  points.squared_norms[i] = within + beyond;
+  const double outside_product = points.formula.differences ? beyond : within + beyond;
+  points.shifts[i] =
+      frame.kernel.type == KernelType::rbf ? -*frame.kernel.gamma * log2e * outside_product : 0;
+}
+
+template <class T>
+void reserve(const Context& context, Buffer<T>& buffer, Index size) {
+  if (size <= buffer.size()) return;
+  context.require_memory(Memory::host, static_cast<double>(size) * sizeof(T), "the encoded rows");
+  buffer.ensure(context, Memory::host, size);
+}
+
+template <class T>
+bool encode_dense(const Context& context, const Frame& frame, SamplesView rows, Points& points) {
+  const Index columns = frame.columns;
+  const Index stride = sizeof(T) == 1 ? round_up(columns, 4) : columns;
+  points.words = sizeof(T) == 1 ? stride / 4 : stride;
+  reserve(context, points.cells, points.count * stride * Index{sizeof(T)});
+  std::atomic<bool> fits = true;
+  parallel_for(context, points.count, 1 + kCellsInChunk / (columns + 8), [&](const Chunk& chunk) {
+    std::vector<double> cells(columns);
+    const double inverse = sizeof(T) == sizeof(float) ? 1 / frame.unit : 1;
+    for (Index i = chunk.begin; i < chunk.end && fits; ++i) {
+      const double beyond = read_dense(rows, points.numbers[i], cells);
+      T* to = reinterpret_cast<T*>(points.cells.data()) + i * stride;
+      if constexpr (sizeof(T) == 1) {
+        const std::optional<double> norm = encode_bytes(frame, cells, to, points.byte_sums[i]);
+        if (!norm || beyond != 0) fits = false;
+        set_norm(points, frame, i, norm.value_or(0), 0);
+      } else {
+        // Differences need no center, and a far outlier in it would cost the other rows digits.
+        if (points.formula.differences) std::copy(cells.begin(), cells.end(), to);
+        for (Index j = 0; j < columns; ++j) cells[j] -= frame.center[j];
+        if (!points.formula.differences) {
+          for (Index j = 0; j < columns; ++j) to[j] = static_cast<T>(cells[j] * inverse);
+        }
+        set_norm(points, frame, i, sum_of_squares(cells), beyond);
+        if (!std::isfinite(points.squared_norms[i])) require_finite(rows, points.numbers[i]);
+      }
+    }
+  });
+  return fits;
+}
+
+template <class T>
+void encode_sparse(const Context& context, const Frame& frame, SamplesView rows, Points& points) {
+  constexpr Index kGrain = 512;
+  points.words = frame.columns;
+  points.offsets.assign(points.count + 1, 0);
+  parallel_for(context, points.count, kGrain, [&](const Chunk& chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      for_each_centered(frame, rows, points.numbers[i], [&](Index column, double) {
+        points.offsets[i + 1] += column < frame.columns;
+      });
+    }
+  });
+  std::partial_sum(points.offsets.begin(), points.offsets.end(), points.offsets.begin());
+  reserve(context, points.cells, points.offsets.back() * Index{sizeof(T)});
+  reserve(context, points.indices, points.offsets.back());
+  const double inverse = sizeof(T) == sizeof(float) ? 1 / frame.unit : 1;
+  parallel_for(context, points.count, kGrain, [&](const Chunk& chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      Index at = points.offsets[i];
+      double norm = 0;
+      for_each_centered(frame, rows, points.numbers[i], [&](Index column, double value) {
+        norm += value * value;
+        if (column >= frame.columns) return;
+        points.indices[at] = static_cast<Row>(column);
+        reinterpret_cast<T*>(points.cells.data())[at++] = static_cast<T>(value * inverse);
+      });
+      if (!std::isfinite(norm)) require_finite(rows, points.numbers[i]);
+      set_norm(points, frame, i, norm, 0);
+    }
+  });
+}
+
+}  // namespace
+
+Frame::Frame(const Context& context, const Kernel& given, SamplesView rows, bool in_dual)
+    : kernel(given), columns(rows.columns()), row_cells(static_cast<double>(columns)) {
+  context.require_memory(Memory::host, 48.0 * columns,
+                         message("a survey of ", columns, " columns"));
+  center.resize(columns);
+  if (kernel.type == KernelType::precomputed) layout = Layout::precomputed;
+  if (layout == Layout::precomputed || rows.rows() == 0 || columns == 0) {
+    kernel.gamma = kernel.gamma.value_or(1);
+    return;
+  }
+  const auto count = static_cast<double>(rows.rows());
+  if (rows.is_sparse() && rows.sparse().values.size() < kDenseFill * count * row_cells) {
+    layout = Layout::sparse;
+    row_cells = rows.sparse().values.size() / count;
+  }
+
+  Survey survey = layout == Layout::dense ? survey_dense(context, rows) : Survey(columns);
+  std::vector<Index> stored(columns, layout == Layout::dense ? rows.rows() : 0);
+  for (Index i = 0; layout == Layout::sparse && i < rows.rows(); ++i) {
+    rows.for_each_cell(i, [&](Index column, double value) {
+      survey.add(column, value);
+      ++stored[column];
+    });
+  }
+  const double cells = count * columns;
+  const double mean = std::reduce(survey.sums.begin(), survey.sums.end()) / cells;
+  const double variance =
+      std::reduce(survey.squares.begin(), survey.squares.end()) / cells - mean * mean;
+  if (!std::isfinite(variance)) {
+    for (Index i = 0; i < rows.rows(); ++i) require_finite(rows, i);
+    throw InvalidInput("the cells are so large that their squares overflow; scale them");
+  }
+  kernel.gamma = kernel.gamma.value_or(variance > 0 ? 1 / (columns * variance) : 1);
+
+  const bool movable =
+      kernel.type == KernelType::rbf || (kernel.type == KernelType::linear && in_dual);
+  double reach = 0;
+  for (Index j = 0; j < columns; ++j) {
+    if (stored[j] == 0) continue;
+    const double low = survey.origin + survey.lows[j];
+    const double high = survey.origin + survey.highs[j];
+    // A sparse column is centered only if it is mostly full and far from 0.
+    const bool far = 2 * stored[j] > rows.rows() && std::abs(low + high) > 4 * (high - low);
+    if (movable && (layout == Layout::dense || far)) {
+      center[j] = survey.origin + survey.sums[j] / stored[j];
+      if (layout == Layout::sparse) centered.push_back(static_cast<Row>(j));
+    }
+    reach = std::max({reach, std::abs(low - center[j]), std::abs(high - center[j])});
+  }
+  if (reach > 0) unit = std::ldexp(1 / kUnitsInReach, std::max(std::ilogb(reach), -500));
+
+  if (layout == Layout::dense && columns >= kLeastByteColumns && columns <= kMostByteColumns) {
+    if (movable) grid_low = survey.origin + std::ranges::min(survey.lows);
+    grid_step = guess_grid_step(rows, grid_low, survey.origin + std::ranges::max(survey.highs));
+  }
+}
+
+Formula Frame::formula(Encoding encoding) const {
+  const double step = encoding == Encoding::bytes    ? grid_step
+                      : encoding == Encoding::floats ? unit
+                                                     : 1;
+  const double scale = *kernel.gamma * step * step;
+  switch (kernel.type) {
+    case KernelType::polynomial:
+      return {kernel.type, kernel.degree, scale, kernel.coef0};
+    case KernelType::sigmoid:
+      return {kernel.type, 0, 2 * log2e * scale, 2 * log2e * kernel.coef0};
+    case KernelType::rbf:
+      if (encoding == Encoding::doubles && layout == Layout::dense) {
+        return {kernel.type, 0, -log2e * scale, 0, true};
+      }
+      return {kernel.type, 0, 2 * log2e * scale};
+    default:
+      return {kernel.type, 0, step * step};
+  }
+}
+
+double Frame::rounding(Encoding encoding, double squared_norm) const {
+  const bool narrow = encoding != Encoding::doubles;
+  const double roundoff = narrow ? 0x1p-24 : 0x1p-53;
+  // The roundings of a sum add up like a random walk. Bytes are summed exactly.
+  const double growth = encoding == Encoding::bytes ? 2 : 1 + std::sqrt(row_cells) / 4;
+  // So do those of the few floats that the CPU weighs and adds before it turns to double.
+  const double weighing = narrow ? 6 : 0;
+  const auto value_size = [&](double norm) {
+    const double argument = *kernel.gamma * norm + std::abs(kernel.coef0);
+    switch (kernel.type) {
+      case KernelType::polynomial:
+        return (growth * kernel.degree + weighing + 1) * std::pow(argument, kernel.degree);
+      case KernelType::sigmoid:  // Far out it is flat, and doubles can tell where.
+        return growth * (1 + (narrow ? argument : std::min(argument, 1e3))) + weighing;
+      case KernelType::rbf:
+        return growth * (formula(encoding).differences ? 1 : 1 + 2 * *kernel.gamma * norm) +
+               weighing;
+      case KernelType::precomputed:
+        return std::sqrt(norm);
+      default:
+        return growth * norm;
+    }
+  };
+  const double size = value_size(squared_norm);
+  // Floats must neither overflow for these rows nor underflow for the data's largest.
+  const bool in_range = size < 1e25 && squared_norm < kLargestHalf * kLargestHalf * unit * unit &&
+                        value_size(kUnitsInReach * kUnitsInReach * unit * unit) > 1e-15;
+  return narrow && !in_range ? kInfinity : roundoff * size;
+}
+
+Encoding Frame::cheapest(const Context& context, Backend backend) const {
+  if (kernel.type == KernelType::linear || layout == Layout::precomputed) return Encoding::doubles;
+  const bool has_byte_products = backend == Backend::cpu && simd::has_vnni(context.simd());
+  return has_byte_products && grid_step > 0 ? Encoding::bytes : Encoding::floats;
+}
+
+bool Points::assign(const Context& context, const Frame& frame, Encoding as, SamplesView rows,
+                    std::span<const Row> picks) {
+  layout = frame.layout;
+  encoding = as;
+  formula = frame.formula(as);
+  count = std::ssize(picks);
+  numbers.assign(picks.begin(), picks.end());
+  squared_norms.resize(count);
+  shifts.resize(count);
+  byte_sums.resize(count);
+  if (layout == Layout::sparse) {
+    (as == Encoding::floats ? encode_sparse<float> : encode_sparse<double>)(context, frame, rows,
+                                                                            *this);
+    return true;
+  }
+  if (as == Encoding::bytes) return encode_dense<std::uint8_t>(context, frame, rows, *this);
+  return (as == Encoding::floats ? encode_dense<float> : encode_dense<double>)(context, frame, rows,
+                                                                               *this);
+}
+
+void Points::assign_numbers(std::span<const Index> rows) {
+  *this = {};
+  layout = Layout::precomputed;
+  count = std::ssize(rows);
+  numbers.assign(rows.begin(), rows.end());
+  squared_norms.resize(count);
+  shifts.resize(count);
+}
+
+void require_finite(SamplesView rows, Index row) {
+  rows.for_each_cell(row, [&](Index column, double value) {
+    if (std::isfinite(value)) return;
+    throw InvalidInput(message("row ", row, ", column ", column, " is ", value));
+  });
+}
+
+std::vector<Row> count_rows(Index count, Index first) {
+  std::vector<Row> rows(count);
+  std::iota(rows.begin(), rows.end(), static_cast<Row>(first));
+  return rows;
+}
+
+}  // namespace reckon::svm
