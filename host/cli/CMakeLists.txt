@@ -10,12 +10,14 @@ reckon_add_executable(reckon_cli
   invocation.cpp
   json_writer.cpp
   kmeans.cpp
+  labeled_table.cpp
   main.cpp
   mdp.cpp
   option.cpp
   parser.cpp
   printing.cpp
   progress_line.cpp
+  svm.cpp
 )
 set_target_properties(reckon_cli PROPERTIES OUTPUT_NAME reckon)
 target_link_libraries(reckon_cli PRIVATE

@@ -26,5 +26,6 @@ Command generate_command();
 Command info_command();
 Command kmeans_command();
 Command mdp_command();
+Command svm_command();
 
 }  // namespace reckon::cli

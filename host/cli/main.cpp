@@ -26,6 +26,7 @@ void run(int argc, const char* const* argv) {
               info_command(),
               kmeans_command(),
               mdp_command(),
+              svm_command(),
               bench_command(),
               generate_command(),
           },

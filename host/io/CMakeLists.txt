@@ -15,10 +15,13 @@ reckon_add_library(reckon_io_objects OBJECT
   layout.cpp
   libsvm.cpp
   mdp_file.cpp
+  model_text.cpp
   names.cpp
   npy.cpp
   output_file.cpp
   row_cursor.cpp
+  schema.cpp
+  svm_file.cpp
   table.cpp
   text.cpp
 )

@@ -77,7 +77,7 @@ ColumnPlan::ColumnPlan(const InputFile& file, Index columns, std::span<const std
   for (Index& to : destinations_) {
     if (to >= 0) to = features_++;
   }
-  if (features_ == 0) file.fail("the table has no column of features");
+  if (features_ == 0 && !options.labels_only) file.fail("the table has no column of features");
   for (Index column = 0; column < std::ssize(names); ++column) {
     if (destination(column) >= 0) feature_names_.push_back(names[column]);
   }

@@ -1,5 +1,6 @@
 #include "reckon/io/table.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "host/io/cells.hpp"
@@ -61,6 +62,7 @@ void write_one_column(const std::filesystem::path& path, std::span<const T> valu
 }  // namespace
 
 RowsView Table::rows() const {
+  if (sparse) throw InvalidInput("the table is sparse, so it has no dense rows");
   return std::visit(
       [&](const auto& buffer) -> RowsView {
         return MatrixView(buffer.data(), row_count, column_count);
@@ -85,6 +87,28 @@ Table read_table(const Context& context, const std::filesystem::path& path,
     default:
       return read_csv_table(file, options);
   }
+}
+
+Table read_labels(const Context& context, const std::filesystem::path& path, Index rows,
+                  const TextOptions& text) {
+  TableOptions options = {.label = "-1", .text = text, .labels_only = true};
+  Table table = read_table(context, path, options);
+  if (std::abs(table.row_count - rows) == 1 && !text.header &&
+      std::filesystem::is_regular_file(path)) {
+    options.text.header = table.row_count > rows;
+    Table again = read_table(context, path, options);
+    // A first line that is a number, or that recurs, is a label.
+    const auto& names = again.label_names;
+    const bool is_label =
+        table.row_count > rows &&
+        (table.label_names.empty() || std::ranges::count(names, table.label_names[0]) > 0);
+    if (again.row_count == rows && !is_label) table = std::move(again);
+  }
+  if (table.column_count != 0 || table.row_count != rows) {
+    throw InvalidInput(message(path.string(), ": the labels must be 1 column of ", rows,
+                               " rows, not ", table.column_count + 1, " of ", table.row_count));
+  }
+  return table;
 }
 
 Matrix<double> match_columns(const Table& table, const Table& model) {

@@ -1,15 +1,16 @@
-// Dense tables of finite numbers: CSV and its kin, NumPy's .npy, IDX, and LIBSVM text.
+// Tables of finite numbers: CSV and its kin, NumPy's .npy, IDX, and LIBSVM text.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "reckon/core/context.hpp"
-#include "reckon/core/matrix.hpp"
+#include "reckon/core/samples.hpp"
 #include "reckon/io/reading.hpp"
 
 namespace reckon::io {
@@ -30,12 +31,18 @@ struct TableOptions {
   std::vector<std::string> ignore = {};  ///< These columns are left out. They may hold anything.
   Index least_columns = 0;  ///< Pads LIBSVM rows, which do not say how wide they are, with zeros.
   TextOptions text = {};
+  bool keep_sparse = false;  ///< LIBSVM text goes to Table::sparse.
+  /// Whether LIBSVM indices count from 0 or 1. By default from 1, unless the file has an index 0.
+  std::optional<int> first_index = {};
+  bool labels_only = false;  ///< The table need have no features beside its label column.
 };
 
 struct Table {
   /// The features, as packed rows. Files of float32, float16, or integers of at most 16 bits give
   /// float, which holds them exactly. All others, and all text, give double.
   std::variant<Buffer<double>, Buffer<float>> cells;
+  std::optional<SparseMatrix> sparse;  ///< In place of `cells`, if that was asked for.
+  int first_index = 1;                 ///< The LIBSVM index of the first column.
   Index row_count = 0;
   Index column_count = 0;
   std::vector<std::string> column_names;  ///< Of the features. Empty if the file has no header.
@@ -47,11 +54,18 @@ struct Table {
   /// What the reader left out or assumed, such as a title line. Show these to the user.
   std::vector<std::string> notes;
 
+  /// Throws InvalidInput if the table is sparse.
   RowsView rows() const;
+  SamplesView samples() const { return sparse ? SamplesView(*sparse) : SamplesView(rows()); }
 };
 
 [[nodiscard]] Table read_table(const Context& context, const std::filesystem::path& path,
                                const TableOptions& options = {});
+
+/// Reads a table of one column, which may hold text, into Table::labels. It must have `rows`
+/// labels; that tells whether its first line is a header.
+[[nodiscard]] Table read_labels(const Context& context, const std::filesystem::path& path,
+                                Index rows, const TextOptions& text = {});
 
 /// A copy of `table`'s features in the column order of `model`: by name if both have names, else as
 /// they stand. Throws InvalidInput unless the two have the same columns.
