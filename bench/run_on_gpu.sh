@@ -6,10 +6,15 @@ cd "$(dirname "$(readlink -f "$0")")" || exit 1
 export RECKON_TEST_DATA=$PWD/data RECKON_DATASETS=$PWD/datasets PYTHONUNBUFFERED=1
 
 # For each family: its test suites, and the few small tests that the sanitizer can afford.
-declare -A suites=([bellman]='Bellman ValueIteration' [kmeans]='KMeans KMeansExactness')
+declare -A suites=(
+  [bellman]='Bellman ValueIteration'
+  [kmeans]='KMeans KMeansExactness'
+  [svm]='Svm SvmReference'
+)
 declare -A small=(
   [bellman]='Bellman.EveryLayout* Bellman.MoreActions* ValueIteration.LongRows*'
   [kmeans]='KMeansExactness.NearTies* KMeansExactness.Strides* KMeans.EmptyClusters*'
+  [svm]='Svm.KernelMatrices* Svm.APrecomputed* Svm.APreparedModel*'
 )
 readonly total_seconds=460
 

@@ -5,7 +5,6 @@
 #include <memory>
 #include <set>
 
-#include "datasets/generators.hpp"
 #include "host/core/message.hpp"
 
 namespace reckon::bench {
@@ -36,11 +35,16 @@ Input inventory(const Context& context, const Settings& s, std::uint64_t seed) {
                   seed);
 }
 
+datasets::Blobs blob_shape(const Settings& s) {
+  return {whole(s, "points"), whole(s, "features"), whole(s, "centers"), s.at("spread")};
+}
+
 Input blobs(const Context& context, const Settings& s, std::uint64_t seed) {
-  return generate(context,
-                  datasets::Blobs{whole(s, "points"), whole(s, "features"), whole(s, "centers"),
-                                  s.at("spread")},
-                  seed);
+  return generate(context, blob_shape(s), seed);
+}
+
+Input labeled_blobs(const Context& context, const Settings& s, std::uint64_t seed) {
+  return generate(context, datasets::LabeledBlobs{blob_shape(s), whole(s, "classes")}, seed);
 }
 
 // The values stay in the backend's memory, as they would inside a solver.
@@ -82,6 +86,34 @@ Trial lloyd(const Context& context, const Input& input, const Settings& settings
   };
 }
 
+// The SVM reads its rows on the host, so its times include the transfer to a device.
+Trial train(const Context& context, const Input& input, const Settings& settings) {
+  const auto& data = std::get<datasets::LabeledRows>(input);
+  return [&context, &data, c = settings.at("c")] {
+    const SvmResult result = svm_train(context, {data.rows, data.labels}, {.c = c});
+    return Outcome{result.report, static_cast<double>(data.rows.rows()), {result.objective}, 1e-5};
+  };
+}
+
+// Every row is classified by a model of the first few, which the CPU fits for every backend.
+Trial predict(const Context& context, const Input& input, const Settings& settings) {
+  const auto& data = std::get<datasets::LabeledRows>(input);
+  const Index count = std::min<Index>(whole(settings, "training"), data.rows.rows());
+  ContextOptions fitting = context.options();
+  fitting.backend = Backend::cpu;
+  const auto model = std::make_shared<SvmModel>(
+      svm_train(Context(fitting), {data.rows.view().slice(0, count), {data.labels.data(), count}},
+                {.c = settings.at("c")})
+          .model);
+  const auto prepared = std::make_shared<PreparedSvm>(context, *model);
+
+  return [model, prepared, &context, &data] {
+    Outcome outcome = {{}, static_cast<double>(data.rows.rows()), data.labels};
+    outcome.report = svm_predict_into(context, *prepared, data.rows, outcome.answer).report;
+    return outcome;
+  };
+}
+
 Parameter fixed(std::string_view name, double value) { return {name, {value, value, value}}; }
 
 Workload clustering(std::string_view name, const std::array<double, 3>& points, double features,
@@ -97,6 +129,14 @@ Workload clustering(std::string_view name, const std::array<double, 3>& points, 
            fixed("iterations", 10)},
           blobs,
           lloyd};
+}
+
+Workload classifying(std::string_view name, std::vector<Parameter> parameters, double features,
+                     double classes, double spread, decltype(Workload::prepare) prepare) {
+  parameters.insert(parameters.end(),
+                    {fixed("features", features), fixed("classes", classes),
+                     fixed("centers", 8 * classes), fixed("spread", spread), fixed("c", 1)});
+  return {"svm", name, "rows", std::move(parameters), labeled_blobs, prepare};
 }
 
 Workload sweeping(std::string_view name, std::vector<Parameter> parameters,
@@ -126,7 +166,12 @@ std::span<const Workload> workloads() {
       clustering("narrow", {2e4, 2e6, 2e7}, 3, 100, 1, 64),
       clustering("wide", {2e3, 5e4, 5e5}, 512, 400, 8, 256),
       clustering("noise", {5e3, 1e5, 1e6}, 64, 1, 1, 1000),
-      clustering("duplicates", {1e4, 1e6, 1e7}, 16, 500, 0, 50)};
+      clustering("duplicates", {1e4, 1e6, 1e7}, 16, 500, 0, 50),
+      classifying("svm-wide", {{"points", {1e3, 1e4, 6e4}}}, 784, 2, 15, train),
+      classifying("svm-narrow", {{"points", {2e3, 3e4, 2e5}}}, 8, 2, 6, train),
+      classifying("svm-classes", {{"points", {2e3, 2e4, 1e5}}}, 16, 26, 4, train),
+      classifying("svm-predict", {{"points", {2e3, 5e4, 5e5}}, {"training", {1e3, 5e3, 1e4}}}, 64,
+                  10, 12, predict)};
   return all;
 }
 
@@ -173,7 +218,7 @@ bool same_answer(const Outcome& a, const Outcome& b) {
   for (const double value : a.answer) scale = std::max(scale, std::abs(value));
   return a.work == b.work &&
          std::equal(a.answer.begin(), a.answer.end(), b.answer.begin(), b.answer.end(),
-                    [&](double x, double y) { return std::abs(x - y) <= 1e-9 * scale; });
+                    [&](double x, double y) { return std::abs(x - y) <= a.tolerance * scale; });
 }
 
 }  // namespace reckon::bench

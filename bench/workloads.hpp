@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "datasets/generators.hpp"
 #include "reckon/reckon.hpp"
 
 namespace reckon::bench {
@@ -18,12 +19,13 @@ enum class Size { small, medium, large };
 inline constexpr std::array<std::string_view, 3> kSizeNames = {"small", "medium", "large"};
 
 using Settings = std::map<std::string, double, std::less<>>;
-using Input = std::variant<Mdp, Matrix<float>>;
+using Input = std::variant<Mdp, Matrix<float>, datasets::LabeledRows>;
 
 struct Outcome {
   RunReport report;
   double work = 0;             ///< In the workload's unit.
-  std::vector<double> answer;  ///< Every backend must give the same, up to rounding.
+  std::vector<double> answer;  ///< Every backend must give the same, up to `tolerance`.
+  double tolerance = 1e-9;     ///< As a part of the largest entry.
 };
 
 /// One timed call, on an input that is already on its backend.

@@ -140,4 +140,15 @@ Matrix<float> generate(const Context& context, const Blobs& blobs, std::uint64_t
   return points;
 }
 
+LabeledRows generate(const Context& context, const LabeledBlobs& shape, std::uint64_t seed) {
+  require_between("classes", shape.classes, 2, shape.blobs.centers);
+  LabeledRows data = {generate(context, shape.blobs, seed),
+                      make_vector<double>(shape.blobs.points)};
+  for (Index i = 0; i < shape.blobs.points; ++i) {  // A row's first draw picks its center.
+    data.labels[i] =
+        static_cast<double>(RandomStream(seed, i).below(shape.blobs.centers) % shape.classes);
+  }
+  return data;
+}
+
 }  // namespace reckon::datasets

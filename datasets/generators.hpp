@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "reckon/core/matrix.hpp"
 #include "reckon/mdp/model.hpp"
@@ -46,5 +47,17 @@ struct Blobs {
   double spread = 1;
 };
 Matrix<float> generate(const Context& context, const Blobs& blobs, std::uint64_t seed);
+
+struct LabeledRows {
+  Matrix<float> rows;
+  std::vector<double> labels;
+};
+
+/// Blobs whose centers belong to the classes 0, 1, ... in turn.
+struct LabeledBlobs {
+  Blobs blobs;
+  Index classes = 2;
+};
+LabeledRows generate(const Context& context, const LabeledBlobs& shape, std::uint64_t seed);
 
 }  // namespace reckon::datasets

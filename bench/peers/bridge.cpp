@@ -20,6 +20,17 @@ const char* guarded(const Function& function) {
   }
 }
 
+// Dense floats, or sparse doubles if there are offsets.
+SamplesView samples(const void* cells, const Index* offsets, const std::int32_t* indices,
+                    Index rows, Index columns) {
+  if (offsets == nullptr) return MatrixView(static_cast<const float*>(cells), rows, columns);
+  const std::size_t entries = offsets[rows];
+  return SparseView{columns,
+                    {offsets, offsets + rows + 1},
+                    {indices, entries},
+                    {static_cast<const double*>(cells), entries}};
+}
+
 }  // namespace
 
 extern "C" {
@@ -81,4 +92,32 @@ const char* reckon_sweep(const Context* context, PreparedMdp* mdp, double discou
 }
 
 void reckon_free_mdp(PreparedMdp* mdp) { delete mdp; }
+
+const char* reckon_svm_train(const Context* context, const void* cells, const Index* offsets,
+                             const std::int32_t* indices, Index rows, Index columns,
+                             const double* labels, KernelType kernel, double c, double gamma,
+                             double coef0, SvmModel** model, double* objective,
+                             Index* support_vectors) {
+  return guarded([&] {
+    SvmResult result =
+        svm_train(*context, {samples(cells, offsets, indices, rows, columns), {labels, rows}},
+                  {.kernel = {.type = kernel, .gamma = gamma, .coef0 = coef0}, .c = c});
+    *objective = result.objective;
+    *support_vectors = result.model.coefficients.rows();
+    *model = new SvmModel(std::move(result.model));
+  });
+}
+
+// The model is prepared anew, as part of the time.
+const char* reckon_svm_predict(const Context* context, const void* cells, const Index* offsets,
+                               const std::int32_t* indices, Index rows, Index columns,
+                               const SvmModel* model, double* labels) {
+  return guarded([&] {
+    PreparedSvm prepared(*context, *model, rows);
+    svm_predict_into(*context, prepared, samples(cells, offsets, indices, rows, columns),
+                     {labels, rows});
+  });
+}
+
+void reckon_free_svm(SvmModel* model) { delete model; }
 }

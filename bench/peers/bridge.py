@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+KERNELS = {"linear": 0, "poly": 1, "rbf": 2, "sigmoid": 3}
 
 
 def address(array: Any) -> int:  # noqa: ANN401
@@ -21,6 +22,11 @@ SIGNATURES: dict[str, list[Any]] = {
     "reckon_kmeans": [POINTER] * 2 + [BOOL, BOOL, INDEX, INDEX, POINTER, INT, INT] + [POINTER] * 2,
     "reckon_prepare_mdp": [POINTER, INT, INT] + [POINTER] * 6,
     "reckon_sweep": [POINTER, POINTER, c.c_double, INDEX, BOOL] + [POINTER] * 3,
+    "reckon_svm_train": [POINTER] * 4
+    + [INDEX, INDEX, POINTER, INT]
+    + [c.c_double] * 3
+    + [POINTER] * 3,
+    "reckon_svm_predict": [POINTER] * 4 + [INDEX, INDEX, POINTER, POINTER],
 }
 
 
@@ -31,6 +37,7 @@ def check(failure: bytes | None) -> None:
 
 class Reckon:
     def __init__(self, library: Path, threads: int, simd: str = "auto", cuda: bool = False) -> None:
+        self.path = library
         self.library = c.CDLL(str(library))
         for name, parameters in SIGNATURES.items():
             function = getattr(self.library, name)
@@ -95,3 +102,40 @@ class PreparedMdp:
 
     def __del__(self) -> None:
         self.reckon.library.reckon_free_mdp(self.handle)
+
+
+class ReckonSvm:
+    """Takes float32 arrays, or SciPy's CSR matrices of float64."""
+
+    def __init__(self, reckon: Reckon, settings: dict[str, Any]) -> None:
+        self.reckon = reckon
+        self.settings: dict[str, Any] = {"kernel": "rbf", "coef0": 0} | settings
+        self.handle = c.c_void_p()
+        self.objective = c.c_double()
+        self.support_vectors = c.c_int64()
+
+    def call(self, name: str, rows: Any, *more: object) -> None:  # noqa: ANN401
+        arrays = [rows]
+        if not isinstance(rows, np.ndarray):
+            arrays = [rows.data, rows.indptr.astype(np.int64), rows.indices]
+        pointers = [*map(address, arrays), None, None][:3]
+        check(
+            getattr(self.reckon.library, name)(self.reckon.context, *pointers, *rows.shape, *more)
+        )
+
+    def fit(self, rows: Any, labels: Array) -> "ReckonSvm":  # noqa: ANN401
+        self.reckon.library.reckon_free_svm(self.handle)
+        self.handle = c.c_void_p()
+        numbers = [self.settings[name] for name in ("C", "gamma", "coef0")]
+        results = c.byref(self.handle), c.byref(self.objective), c.byref(self.support_vectors)
+        kernel = KERNELS[self.settings["kernel"]]
+        self.call("reckon_svm_train", rows, address(labels), kernel, *numbers, *results)
+        return self
+
+    def predict(self, rows: Any) -> Array:  # noqa: ANN401
+        labels = np.empty(rows.shape[0])
+        self.call("reckon_svm_predict", rows, self.handle, address(labels))
+        return labels
+
+    def __del__(self) -> None:
+        self.reckon.library.reckon_free_svm(self.handle)

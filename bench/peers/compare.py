@@ -20,6 +20,7 @@ from quantecon.markov import DiscreteDP
 
 from bridge import Array, PreparedMdp, Reckon
 from shapes import Clustering, Model, Shapes
+from svm import race_svms
 from timing import milliseconds, print_header, print_row, race
 
 DISCOUNT = 0.99
@@ -174,16 +175,23 @@ def race_sweeps(reckon: Reckon, name: str, model: Model, rounds: int) -> float:
     return report(name, {n: s / SWEEPS for n, s in seconds.items()}, f"{difference:.0e}")
 
 
+def print_mean(ratios: list[float]) -> None:
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"\nGeometric mean {mean:.1f}x, least {min(ratios):.1f}x")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--library", type=Path, required=True, help="libreckon_peer_bridge.so")
-    parser.add_argument("--part", action="append", choices=["lloyd", "seeding", "sweep"])
+    parser.add_argument("--part", action="append", choices=["lloyd", "seeding", "sweep", "svm"])
     parser.add_argument("--only", default="", help="a pattern for the names of the shapes to run")
     parser.add_argument("--seed", type=int, default=0, help="other than 0, also varies the sizes")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--iterations", type=int, default=20)
     parser.add_argument("--type", choices=["float32", "float64"], default="float32")
     parser.add_argument("--simd", default="auto", help="holds reckon to an instruction set")
+    parser.add_argument("--libsvm", action="store_true", help="also time LIBSVM, which is slow")
     options = parser.parse_args()
 
     threads = int(os.environ["OMP_NUM_THREADS"])
@@ -193,7 +201,11 @@ def main() -> None:
     cases = [case for case in shapes.clusterings() if re.search(options.only, case.name)]
     models = [(name, make) for name, make in shapes.models() if re.search(options.only, name)]
 
-    for part in options.part or ["lloyd", "seeding", "sweep"]:
+    for part in options.part or ["lloyd", "seeding", "sweep", "svm"]:
+        if part == "svm":
+            for ratios in race_svms(reckon, shapes, options):
+                print_mean(ratios)
+            continue
         if part == "lloyd":
             print_header(
                 "Lloyd, ms", "reckon", "scikit-learn", "oneDAL", "faiss", "ratio", "inertia"
@@ -205,9 +217,7 @@ def main() -> None:
         else:
             print_header("One sweep, ms", "reckon", "QuantEcon", "ratio", "difference")
             ratios = [race_sweeps(reckon, name, make(), options.rounds) for name, make in models]
-        if ratios:
-            mean = statistics.geometric_mean(ratios)
-            print(f"\nGeometric mean {mean:.1f}x, least {min(ratios):.1f}x")
+        print_mean(ratios)
 
 
 if __name__ == "__main__":

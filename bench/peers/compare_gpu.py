@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bridge import PreparedMdp, Reckon
+from bridge import PreparedMdp, Reckon, ReckonSvm
 from shapes import Model, Shapes
 from timing import milliseconds, print_header, print_row, race
 
@@ -116,8 +116,25 @@ def compare_bellman(reckon: Reckon, shapes: Shapes) -> None:
         print_row([name, *each, f"{share:.0%}", f"{(values - theirs()).abs().max():.0e}"])
 
 
+def compare_svm(reckon: Reckon, shapes: Shapes) -> None:
+    """From host rows. The floor is a kernel row for each support vector, at PyTorch's rate."""
+    rows, labels = shapes.mixture(60_000, 784, 2, 4.0)
+    halves = torch.from_numpy(rows).cuda().half()
+    product = finished(partial(torch.mm, halves[:8192], halves.T))
+    row_seconds = race({"product": product}, 5)[0]["product"] / 8192
+
+    print_header("SVM, ms", "GPU", "CPU", "ratio (aim 10x)", "floor, at three half products")
+    settings = {"C": 10, "gamma": 1 / (784 * 17)}
+    sides = {"GPU": reckon, "CPU": Reckon(reckon.path, 0)}
+    fits = {n: partial(ReckonSvm(side, settings).fit, rows, labels) for n, side in sides.items()}
+    seconds, models = race(fits, 2)
+    floor = 3 * row_seconds * models["GPU"].support_vectors.value
+    ratio = f"{seconds['CPU'] / seconds['GPU']:.1f}x"
+    print_row(["60000 x 784", *map(milliseconds, seconds.values()), ratio, milliseconds(floor)])
+
+
 def main() -> None:
-    families = {"bellman": compare_bellman, "kmeans": compare_kmeans}
+    families = {"bellman": compare_bellman, "kmeans": compare_kmeans, "svm": compare_svm}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--library", type=Path, required=True, help="libreckon_peer_bridge.so")
     parser.add_argument("family", choices=families)

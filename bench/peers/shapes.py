@@ -54,6 +54,14 @@ class Shapes:
             for _ in range(sets)
         ]
 
+    def mixture(self, rows: int, columns: int, classes: int, spread: float) -> tuple[Array, Array]:
+        """Rows and their labels: eight overlapping normal clouds for each class."""
+        random = self.random()
+        centers = random.standard_normal((8 * classes, columns))
+        clouds = random.integers(len(centers), size=rows)
+        cells = centers[clouds] + spread * random.standard_normal((rows, columns))
+        return cells.astype(np.float32), (clouds % classes).astype(np.float64)
+
     def clusterings(self) -> Iterator[Clustering]:
         for kind, rows, columns, centers, spread, clusters in [
             ("narrow", 4_000_000, 2, 30, 1.5, 8),

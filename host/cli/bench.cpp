@@ -84,9 +84,10 @@ void print_table(const bench::Lineup& lineup, const std::vector<Row>& rows) {
     lines.push_back(line);
   }
   print_columns(lines, {Align::left, Align::left, Align::left, Align::right});
-  print(fmt::format("\nThe CPU ran with {}. {}.\n", to_string(lineup.contexts.front().simd()),
-                    has_gpu ? "The GPU's inputs were on it before the clock started"
-                            : "No GPU was measured: " + lineup.why_no_gpu));
+  print(fmt::format(
+      "\nThe CPU ran with {}. {}.\n", to_string(lineup.contexts.front().simd()),
+      has_gpu ? "The GPU's inputs, except the SVM's rows, were on it before the clock started"
+              : "No GPU was measured: " + lineup.why_no_gpu));
 }
 
 void write_rows(JsonWriter& json, const bench::Lineup& lineup, const std::vector<Row>& rows) {
@@ -139,6 +140,16 @@ void run_bench(Invocation& invocation, const Settings& settings) {
   }
 }
 
+Matrix<float> with_labels_last(const datasets::LabeledRows& data) {
+  const Index features = data.rows.columns();
+  Matrix<float> table(data.rows.rows(), features + 1);
+  for (Index i = 0; i < table.rows(); ++i) {
+    std::copy_n(&data.rows(i, 0), features, &table(i, 0));
+    table(i, features) = static_cast<float>(data.labels[i]);
+  }
+  return table;
+}
+
 void run_generate(Invocation& invocation, const Settings& settings) {
   Run run(invocation.context());
   const auto workloads = bench::select_workloads(settings.names, settings.overrides);
@@ -154,6 +165,10 @@ void run_generate(Invocation& invocation, const Settings& settings) {
     if (const auto* mdp = std::get_if<Mdp>(&input)) {
       io::write_mdp(settings.output, *mdp);
       contents = counted(mdp->states(), "state") + ", " + counted(mdp->transitions(), "transition");
+    } else if (const auto* data = std::get_if<datasets::LabeledRows>(&input)) {
+      io::write_table(settings.output, with_labels_last(*data));
+      contents = counted(data->rows.rows(), "row") + ", " +
+                 counted(data->rows.columns(), "feature") + " and a label";
     } else {
       const auto& points = std::get<Matrix<float>>(input);
       io::write_table(settings.output, points);
