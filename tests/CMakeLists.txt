@@ -22,6 +22,7 @@ reckon_add_library(backend_test_objects OBJECT
   core/core_test.cpp
   learn/kmeans_exactness_test.cpp
   learn/kmeans_test.cpp
+  learn/svm_test.cpp
   mdp/bellman_test.cpp
   mdp/value_iteration_test.cpp
 )

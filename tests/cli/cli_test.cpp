@@ -276,5 +276,72 @@ TEST_F(Cli, AnInterruptEndsAWaitOrAComputationAndWritesNothing) {
   }
 }
 
+TEST_F(Cli, SvmKeepsTextLabelsAndColumnNames) {
+  const std::string rings = in_quotes(dataset("rings.csv")) + " --label ring ";
+  const json fit =
+      answer("svm train " + rings + "-C 10 --standardize --class-weight core=2 --model m");
+  EXPECT_EQ(fit["classes"], json({"core", "inner", "outer"}));
+  EXPECT_EQ(answer("svm predict " + rings + "--model m --decisions d.csv")["accuracy"], 1);
+  write("new.csv", "y,x\n4,0\n0,0\n");
+  EXPECT_EQ(answer("svm predict new.csv --model m --output p.csv")["predictions"],
+            json({"outer", "core"}));
+  EXPECT_EQ(contents("p.csv"), "prediction\nouter\ncore\n");
+  write("other.csv", "x,z\n4,0\n");
+  expect_failure("svm predict other.csv --model m", 2, "lacks the column 'y'");
+  expect_failure("svm train " + rings + "--model m.model", 2, "cannot hold text labels");
+  expect_failure("svm train " + rings + "--kernel linear --hard-margin", 3, "no hard margin");
+  expect_failure("svm train new.csv", 2, "--label");
+}
+
+TEST_F(Cli, SvmRemembersWhereIndicesStart) {
+  write("train.svm", "1 0:1\n-1 1:1\n");
+  write("test.svm", "-1 1:1\n");
+  for (const std::string model : {"m.model", "m.reckon"}) {
+    EXPECT_NEAR(answer("svm train train.svm --kernel linear --model " + model)["objective"], -1,
+                1e-9);
+    EXPECT_EQ(answer("svm predict test.svm --model " + model)["accuracy"], 1);
+  }
+}
+
+TEST_F(Cli, SvmModelsPassToAndFromLibsvm) {
+  const auto shell = [&](const std::string& line) {
+    return std::system(("cd " + in_quotes(path(".")) + " && " + line + " >/dev/null").c_str());
+  };
+  if (shell("command -v svm-train") != 0) GTEST_SKIP() << "libsvm-tools is not installed";
+  std::string rows;
+  std::string gram;
+  for (int i = 0; i < 60; ++i) {
+    const std::string label = std::to_string(i % 7 % 3 * 100000);
+    rows +=
+        label + " 1:" + std::to_string(i % 7 * 0.5) + " 3:" + std::to_string(i % 11 * 0.1) + "\n";
+    gram += label + " 0:" + std::to_string(i + 1);
+    for (int j = 0; j < 60; ++j)
+      gram += " " + std::to_string(j + 1) + ":" + (i % 7 == j % 7 ? "1" : "0.1");
+    gram += "\n";
+  }
+  write("rows.svm", rows);
+  write("gram.svm", gram);
+  int type = 0;
+  for (const std::string kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"}) {
+    const std::string data = kernel == "precomputed" ? " gram.svm " : " rows.svm ";
+    answer("svm train" + data + "--gamma 0.3 --coef0 0.5 --model ours.model --kernel " + kernel);
+    ASSERT_EQ(shell("svm-train -g 0.3 -r 0.5 -t " + std::to_string(type++) + data + "theirs.model"),
+              0);
+    for (const std::string model : {"ours.model", "theirs.model"}) {
+      ASSERT_EQ(shell("svm-predict" + data + model + " labels.txt"), 0);
+      EXPECT_EQ(answer("svm predict" + data + "--labels labels.txt --model " + model)["accuracy"],
+                1)
+          << kernel << ", " << model;
+    }
+  }
+}
+
+TEST_F(Cli, SvmReadsLibsvmsOwnExample) {
+  RECKON_SKIP_UNLESS_PRESENT(public_data("learn/heart_scale_rbf.model"));
+  const json result = answer("svm predict " + in_quotes(public_data("learn/heart_scale.svm")) +
+                             " --model " + in_quotes(public_data("learn/heart_scale_rbf.model")));
+  EXPECT_EQ(result["accuracy"], 234.0 / 270);
+}
+
 }  // namespace
 }  // namespace reckon::test

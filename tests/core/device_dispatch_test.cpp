@@ -66,6 +66,19 @@ TEST(DeviceDispatch, KernelsThatGiveWrongAnswersAreNotChosen) {
   }
 }
 
+TEST(DeviceDispatch, TheSvmChecksItsKernelsToo) {
+  const Matrix<float> rows = {{0}, {1}};
+  const std::vector<double> labels = {0, 1};
+  const Buffer<float> cells(Context(), Memory::device, 2);
+  copy(Context(), rows.cells(), cells.view());
+  const auto backend = [&] {
+    return svm_train(Context(), {device_view(cells.data(), 2, 1), labels}).report.backend;
+  };
+  EXPECT_EQ(backend(), Backend::cuda);
+  const simt::Scenario broken({.launches_do_nothing = true});
+  EXPECT_EQ(backend(), Backend::cpu);
+}
+
 TEST(DeviceDispatch, TheCpuCanReadDeviceInput) {
   const Context cpu({.backend = Backend::cpu});
   const Matrix<float> points = generate(cpu, datasets::Blobs{100, 3}, 0);
@@ -81,7 +94,11 @@ TEST(DeviceDispatch, APreparedModelNeitherAllocatesNorUploadsAgain) {
   const Matrix<float> rows = generate(cuda, datasets::Blobs{200, 20}, 0);
   PreparedPoints points(cuda, rows);
   std::vector<double> values(100);
+  const auto data = generate(cuda, datasets::LabeledBlobs{{50, 3}}, 0);
+  const SvmModel model = svm_train(cuda, {data.rows, data.labels}).model;
+  PreparedSvm classifier(cuda, model);
   const auto work = [&] {
+    svm_predict_into(cuda, classifier, data.rows, {values.data(), 50});
     bellman_sweeps_into(cuda, mdp, values, values, {}, {0.9, 3});
     kmeans_into(cuda, points, {}, {.clusters = 3, .max_iterations = 2});
   };
@@ -97,8 +114,10 @@ TEST(DeviceDispatch, EveryFailureIsTypedLeaksNothingAndLeavesTheContextUsable) {
   const Context cuda({.backend = Backend::cuda});
   const Mdp mdp = generate(cuda, datasets::RandomMdp{20}, 0);
   const Matrix<float> points = generate(cuda, datasets::Blobs{20, 10}, 0);
+  const auto data = generate(cuda, datasets::LabeledBlobs{{10, 2}}, 0);
   const auto work = [&] {
-    return value_iteration(cuda, mdp, {.discount = 0.5, .max_iterations = 1}).values[0] +
+    return svm_train(cuda, {data.rows, data.labels}).objective +
+           value_iteration(cuda, mdp, {.discount = 0.5, .max_iterations = 1}).values[0] +
            kmeans(cuda, points, {.clusters = 2, .max_iterations = 1}).inertia;
   };
   const simt::Scenario all;
