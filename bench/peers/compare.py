@@ -4,6 +4,7 @@ Run it through `./dev bench --peers`, which sets every library's threads.
 """
 
 import argparse
+import math
 import os
 import re
 import statistics
@@ -129,11 +130,15 @@ def race_seeding(reckon: Reckon, case: Clustering, options: argparse.Namespace) 
         "oneDAL": onedal_seeds,
     }
 
+    if sets[0].size * case.clusters > 3e9:  # It takes minutes there, far behind oneDAL.
+        del seeders["scikit-learn"]
+
     def seed_all(seeder: Callable[[Array, int], Array]) -> list[Array]:
         return [seeder(points, case.clusters) for points in sets]
 
     seconds, seeds = race({n: partial(seed_all, s) for n, s in seeders.items()}, options.rounds)
-    quality = inertia(sets, seeds["reckon"]) / inertia(sets, seeds["scikit-learn"])
+    seconds = {name: seconds.get(name, math.inf) for name in ("reckon", "scikit-learn", "oneDAL")}
+    quality = inertia(sets, seeds["reckon"]) / inertia(sets, seeds["oneDAL"])
     return report(case.name, seconds, f"{quality:.2f}")
 
 

@@ -42,4 +42,6 @@ def print_header(*names: str) -> None:
 
 
 def milliseconds(seconds: float) -> str:
+    if seconds == float("inf"):
+        return "not run"
     return f"{1e3 * seconds:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"

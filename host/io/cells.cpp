@@ -21,7 +21,8 @@ std::optional<double> parse_any_number(std::string_view cell, char decimal) {
   const char* end = cell.data() + cell.size();
   double value = 0;
   const auto [stop, error] = fast_float::from_chars_advanced(
-      cell.data(), end, value, fast_float::parse_options(fast_float::general, decimal));
+      cell.data(), end, value,
+      fast_float::parse_options(fast_float::chars_format::general, decimal));
   if (error != std::errc() || stop != end || cell.ends_with(',')) return std::nullopt;
   return value;
 }

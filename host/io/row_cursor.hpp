@@ -53,7 +53,8 @@ class RowCursor {
       while (at_ != end_ && *at_ == ' ') ++at_;
       double value = 0;
       const auto [stop, error] = fast_float::from_chars_advanced(
-          at_, end_, value, fast_float::parse_options(fast_float::general, layout_.decimal));
+          at_, end_, value,
+          fast_float::parse_options(fast_float::chars_format::general, layout_.decimal));
       if (error == std::errc() && std::isfinite(value) && end_cell_at(stop)) return value;
     }
     return number_from_text(advice);
