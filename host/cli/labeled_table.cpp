@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <cstdlib>
+
 #include "host/cli/input_options.hpp"
 
 namespace reckon::cli {
@@ -44,12 +47,21 @@ void write_label(JsonWriter& json, const std::vector<std::string>& names, double
 
 Index count_correct(const io::Table& table, const io::Schema& schema,
                     std::span<const double> predictions) {
-  const bool numeric = table.label_names.empty() && schema.label_names.empty();
+  // A column of labels is read as numbers only if all of them are, so "01" may meet 1.
+  const auto as_number = [](const std::vector<std::string>& names, double label) {
+    if (names.empty()) return label;
+    const std::string& name = names[static_cast<std::size_t>(label)];
+    char* end = nullptr;
+    const double number = std::strtod(name.c_str(), &end);
+    return *end == '\0' ? number : std::nan("");
+  };
+  const bool both_text = !table.label_names.empty() && !schema.label_names.empty();
   Index correct = 0;
   for (Index i = 0; i < table.row_count; ++i) {
-    correct += numeric ? table.labels[i] == predictions[i]
-                       : label_text(table.label_names, table.labels[i]) ==
-                             label_text(schema.label_names, predictions[i]);
+    correct += both_text ? label_text(table.label_names, table.labels[i]) ==
+                               label_text(schema.label_names, predictions[i])
+                         : as_number(table.label_names, table.labels[i]) ==
+                               as_number(schema.label_names, predictions[i]);
   }
   return correct;
 }

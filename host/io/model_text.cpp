@@ -143,14 +143,20 @@ Schema ModelReader::read_opening(std::string_view method) {
   return schema;
 }
 
-void ModelReader::read_closing() {
+void ModelReader::read_closing(Schema& schema) {
   if (is_ours()) {
     require_line("the line 'end'");
     if (word() != "end") fail("the model is complete, so this line must be 'end'");
   } else if (!is_line_end(text_.chars().back())) {
     fail("the last line has no end, so the file may be cut short; if it is whole, add one");
   }
-  if (next_line()) fail("the model is complete, but the file goes on");
+  if (!next_line()) return;
+  if (!is_ours() && word() == "column_names") {
+    schema.column_names = names();
+    schema.columns = std::ssize(schema.column_names);
+    if (!next_line()) return;
+  }
+  fail("the model is complete, but the file goes on");
 }
 
 ModelWriter& ModelWriter::word(std::string_view text) {
@@ -199,8 +205,8 @@ void ModelWriter::write_opening(std::string_view method, const Schema& schema) {
   word("model").end_line();
 }
 
-void ModelWriter::commit() {
-  if (is_ours_) word("end").end_line();
+void ModelWriter::commit(const Schema& schema) {
+  is_ours_ ? word("end").end_line() : write_names("column_names", schema.column_names);
   file_.commit();
 }
 

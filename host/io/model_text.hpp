@@ -33,8 +33,8 @@ class ModelReader {
   bool is_ours() const { return trim(text_.chars().substr(0, 64)).starts_with("reckon_model"); }
   /// Reads our lines up to the method's own.
   Schema read_opening(std::string_view method);
-  /// Requires the end of the file, after our last line if the file is ours.
-  void read_closing();
+  /// Reads to the end of the file: our last line, or the column names after a LIBSVM model.
+  void read_closing(Schema& schema);
 
   template <class... Parts>
   [[noreturn]] void fail(const Parts&... cause) const {
@@ -66,8 +66,9 @@ class ModelWriter {
   void end_line();
 
   void write_opening(std::string_view method, const Schema& schema);
-  /// Ends our format if it was opened, and makes the file appear.
-  void commit();
+  /// Ends our format if it was opened, and makes the file appear. LIBSVM stops reading at its last
+  /// support vector, so there the column names go after that.
+  void commit(const Schema& schema);
 
  private:
   void write_names(std::string_view key, std::span<const std::string> names);

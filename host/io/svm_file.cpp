@@ -4,6 +4,7 @@
 
 #include "host/io/file_name.hpp"
 #include "host/io/model_text.hpp"
+#include "host/learn/svm.hpp"
 
 namespace reckon::io {
 namespace {
@@ -146,6 +147,73 @@ void write_header(ModelWriter& writer, const SvmModel& model) {
   writer.word("SV").end_line();
 }
 
+void write_lines(const std::filesystem::path& path, const SvmModel& model, const Schema& schema) {
+  const SamplesView vectors = model.support_vectors;
+  ModelWriter writer(path);
+  if (!names_libsvm_model(path)) {
+    Schema complete = schema;
+    complete.columns = vectors.columns();
+    writer.write_opening("svm", complete);
+  }
+  write_header(writer, model);
+  for (Index s = 0; s < model.coefficients.rows(); ++s) {
+    for (Index j = 0; j < model.coefficients.columns(); ++j)
+      writer.number(model.coefficients(s, j));
+    if (model.kernel.type == KernelType::precomputed) {
+      writer.entry(0, static_cast<double>(model.support_rows[s] + 1)).end_line();
+      continue;
+    }
+    // The first vector spells out its outer columns, which tells a reader the range of indices.
+    Index last = -1;
+    const auto add = [&](Index j, double cell) {
+      if (s == 0 && last < 0 && j > 0 && schema.first_index == 0) writer.entry(0, 0);
+      writer.entry((last = j) + schema.first_index, cell);
+    };
+    vectors.for_each_cell(s, [&](Index j, double cell) {
+      if (cell != 0) add(j, cell);
+    });
+    if (s == 0 && last < vectors.columns() - 1) add(vectors.columns() - 1, 0);
+    writer.end_line();
+  }
+  writer.commit(schema);
+}
+
+// LIBSVM adds up coefficient x (row . support vector), which cancels badly far from the origin.
+bool libsvm_would_lose_digits(const SvmModel& model) {
+  if (model.kernel.type != KernelType::linear) return false;
+  const SamplesView vectors = model.support_vectors;
+  double size = 0;
+  for (Index s = 0; s < vectors.rows(); ++s) {
+    double squared_norm = 0;
+    vectors.for_each_cell(s, [&](Index, double cell) { squared_norm += cell * cell; });
+    for (Index j = 0; j < model.coefficients.columns(); ++j) {
+      size += std::abs(model.coefficients(s, j)) * squared_norm;
+    }
+  }
+  return size * 0x1p-53 > 1e-5;
+}
+
+// The same linear classifier, with each pair's w as its one support vector.
+SvmModel with_weights_as_vectors(const SvmModel& model) {
+  const SamplesView vectors = model.support_vectors;
+  std::vector<double> center(vectors.columns());
+  vectors.for_each_cell(0, [&](Index j, double cell) { center[j] = cell; });
+  const Index classes = std::ssize(model.classes);
+  SvmModel collapsed = {model.kernel,
+                        model.classes,
+                        std::vector<Index>(classes),
+                        svm::linear_weights(Context(), model, center),
+                        {},
+                        Matrix<double>(std::ssize(model.biases), classes - 1),
+                        model.biases};
+  for (Index first = 0, pair = 0; first < classes; ++first) {
+    collapsed.support_counts[first] = classes - 1 - first;
+    for (Index second = first + 1; second < classes; ++second)
+      collapsed.coefficients(pair++, second - 1) = 1;
+  }
+  return collapsed;
+}
+
 }  // namespace
 
 SvmFile read_svm(const Context& context, const std::filesystem::path& path) {
@@ -154,7 +222,7 @@ SvmFile read_svm(const Context& context, const std::filesystem::path& path) {
   SvmFile file;
   if (reader.is_ours()) file.schema = reader.read_opening("svm");
   read_support_vectors(reader, read_header(reader, input.name(), file), file);
-  reader.read_closing();
+  reader.read_closing(file.schema);
   input.blame([&] {
     check_model(file.model);
     check_label_names(file.schema, file.model.classes);
@@ -185,33 +253,10 @@ void write_svm(const std::filesystem::path& path, const SvmModel& model, const S
     throw InvalidInput(message("the schema has ", schema.columns, " columns, but the model has ",
                                vectors.columns()));
   }
-  ModelWriter writer(path);
-  if (!names_libsvm_model(path)) {
-    Schema complete = schema;
-    complete.columns = vectors.columns();
-    writer.write_opening("svm", complete);
+  if (names_libsvm_model(path) && libsvm_would_lose_digits(model)) {
+    return write_lines(path, with_weights_as_vectors(model), schema);
   }
-  write_header(writer, model);
-  for (Index s = 0; s < model.coefficients.rows(); ++s) {
-    for (Index j = 0; j < model.coefficients.columns(); ++j)
-      writer.number(model.coefficients(s, j));
-    if (model.kernel.type == KernelType::precomputed) {
-      writer.entry(0, static_cast<double>(model.support_rows[s] + 1)).end_line();
-      continue;
-    }
-    // The first vector spells out its outer columns, which tells a reader the range of indices.
-    Index last = -1;
-    const auto add = [&](Index j, double cell) {
-      if (s == 0 && last < 0 && j > 0 && schema.first_index == 0) writer.entry(0, 0);
-      writer.entry((last = j) + schema.first_index, cell);
-    };
-    vectors.for_each_cell(s, [&](Index j, double cell) {
-      if (cell != 0) add(j, cell);
-    });
-    if (s == 0 && last < vectors.columns() - 1) add(vectors.columns() - 1, 0);
-    writer.end_line();
-  }
-  writer.commit();
+  write_lines(path, model, schema);
 }
 
 }  // namespace reckon::io

@@ -231,9 +231,10 @@ class Solver {
       // The betas weigh a point in each class's convex hull, and these are this far apart.
       const double distance = 2 * std::sqrt(std::max(summary.squared_w, 0.0)) / summary.alpha_sum;
       if (distance <= kNarrowestMargin * std::sqrt(standing.widest) || standing.widest <= 0) {
-        throw NoAnswer(message("no hard margin separates ", duals_.name(dual),
-                               ": they overlap, or come within ", kNarrowestMargin,
-                               " of the data's extent; give a finite C"));
+        throw NoAnswer(
+            message("no hard margin separates ", duals_.name(dual),
+                    ": they overlap, or come within ", kNarrowestMargin,
+                    " of the data's extent; standardize the features, or give a finite C"));
       }
     }
     // The betas may yet shrink, so the bound is held to the tolerance only near the end.
@@ -242,9 +243,14 @@ class Solver {
     const double allowed = options_.tolerance * (is_final ? 1 : kHopelessRounding);
     if (!(error <= allowed) || !std::isfinite(summary.objective) || (standing.stalled && !solved)) {
       if (narrow) return Verdict::needs_double;
+      if (options_.c == kHardMargin && frame_.kernel.type == KernelType::sigmoid) {
+        throw NoAnswer(message(
+            "the dual for ", duals_.name(dual),
+            " is unbounded, as a sigmoid kernel can be with a hard margin; give a finite C"));
+      }
       throw NoAnswer(message("the tolerance ", options_.tolerance, " is out of reach for ",
                              duals_.name(dual), ", as rounding in double is about ", error,
-                             "; scale the features, lower C or raise the tolerance"));
+                             "; standardize the features, lower C or raise the tolerance"));
     }
     if (solved) return Verdict::solved;
     return standing.iterations >= options_.max_iterations ? Verdict::cut_short : Verdict::go_on;

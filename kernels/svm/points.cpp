@@ -242,7 +242,21 @@ Frame::Frame(const Context& context, const Kernel& given, SamplesView rows, bool
     return;
   }
   const auto count = static_cast<double>(rows.rows());
-  if (rows.is_sparse() && rows.sparse().values.size() < kDenseFill * count * row_cells) {
+  // Only dense rows have an RBF by differences, which cells far beyond the kernel's width need.
+  const auto needs_differences = [&] {
+    constexpr double kMostSparseExponent = 1e7;
+    if (kernel.type != KernelType::rbf || !kernel.gamma) return false;
+    const auto is_far = [&](double cell) {
+      return *kernel.gamma * cell * cell > kMostSparseExponent;
+    };
+    bool any = false;
+    for (Index i = 0; i < rows.rows() && !any; ++i) {
+      rows.for_each_cell(i, [&](Index, double cell) { any = any || is_far(cell); });
+    }
+    return any && context.fits(Memory::host, 32 * count * row_cells);
+  };
+  if (rows.is_sparse() && rows.sparse().values.size() < kDenseFill * count * row_cells &&
+      !needs_differences()) {
     layout = Layout::sparse;
     row_cells = rows.sparse().values.size() / count;
   }

@@ -293,6 +293,49 @@ TEST_F(Cli, SvmKeepsTextLabelsAndColumnNames) {
   expect_failure("svm train new.csv", 2, "--label");
 }
 
+TEST_F(Cli, SvmMatchesColumnsByNameInLibsvmsFormatToo) {
+  write("train.csv", "a,b,y\n0,1,1\n1,0,2\n");
+  write("swapped.csv", "b,y,a\n1,1,0\n0,2,1\n");
+  answer("svm train train.csv --label y --model m.model");
+  EXPECT_EQ(answer("svm predict swapped.csv --label y --model m.model")["accuracy"], 1);
+  expect_failure("svm predict swapped.csv --model m.model", 2, "'y'");
+}
+
+TEST_F(Cli, SvmScoresTextLabelsThatLookLikeNumbers) {
+  write("train.csv", "a,y\n0,01\n5,x\n");
+  write("test.csv", "a,y\n0,01\n5,01\n");
+  answer("svm train train.csv --label y --model m");
+  EXPECT_EQ(answer("svm predict test.csv --label y --model m")["accuracy"], 0.5);
+}
+
+TEST_F(Cli, SvmSolvesSparseRowsWithOneFarColumn) {
+  // Each row is next to one other, of the other class, so each pair is its own problem.
+  write("far.svm", "1 1:1700000000\n-1 1:1700000001\n1 50:1\n-1 50:2\n");
+  EXPECT_NEAR(answer("svm train far.svm --gamma 0.6931471805599453 -C 10")["objective"], -4, 1e-3);
+}
+
+TEST_F(Cli, SvmWritesFarLinearModelsThatLibsvmCanEvaluate) {
+  if (std::system("command -v svm-predict >/dev/null") != 0)
+    GTEST_SKIP() << "libsvm-tools is not installed";
+  std::string rows = "a,y\n";
+  std::string sparse;
+  std::string labels;
+  for (int i = 0; i < 9; ++i) {
+    const std::string cell = std::to_string(1700000000 + i + i / 3);
+    rows += cell + "," + std::to_string(i / 3) + "\n";
+    sparse += "0 1:" + cell + "\n";
+    labels += std::to_string(i / 3) + "\n";
+  }
+  write("far.csv", rows);
+  write("far.svm", sparse);
+  answer("svm train far.csv --label y --kernel linear --model m.model");
+  EXPECT_EQ(answer("svm predict far.csv --label y --model m.model")["accuracy"], 1);
+  ASSERT_EQ(std::system(
+                ("cd " + in_quotes(path(".")) + " && svm-predict -q far.svm m.model out").c_str()),
+            0);
+  EXPECT_EQ(contents("out"), labels);
+}
+
 TEST_F(Cli, SvmRemembersWhereIndicesStart) {
   write("train.svm", "1 0:1\n-1 1:1\n");
   write("test.svm", "-1 1:1\n");
