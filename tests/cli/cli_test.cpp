@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "host/core/message.hpp"
 #include "tests/support/data.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -367,13 +368,14 @@ TEST_F(Cli, SvmModelsPassToAndFromLibsvm) {
   int type = 0;
   for (const std::string kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"}) {
     const std::string data = kernel == "precomputed" ? " gram.svm " : " rows.svm ";
-    answer("svm train" + data + "--gamma 0.3 --coef0 0.5 --model ours.model --kernel " + kernel);
-    ASSERT_EQ(shell("svm-train -g 0.3 -r 0.5 -t " + std::to_string(type++) + data + "theirs.model"),
-              0);
+    answer(
+        message("svm train", data, "--gamma 0.3 --coef0 0.5 --model ours.model --kernel ", kernel));
+    ASSERT_EQ(shell(message("svm-train -g 0.3 -r 0.5 -t ", type++, data, "theirs.model")), 0);
     for (const std::string model : {"ours.model", "theirs.model"}) {
-      ASSERT_EQ(shell("svm-predict" + data + model + " labels.txt"), 0);
-      EXPECT_EQ(answer("svm predict" + data + "--labels labels.txt --model " + model)["accuracy"],
-                1)
+      ASSERT_EQ(shell(message("svm-predict", data, model, " labels.txt")), 0);
+      EXPECT_EQ(
+          answer(message("svm predict", data, "--labels labels.txt --model ", model))["accuracy"],
+          1)
           << kernel << ", " << model;
     }
   }
