@@ -25,6 +25,9 @@ constexpr double kHopelessRounding = 300;
 constexpr double kAuditedError = 0.25;
 constexpr Index kAuditedRows = 18;
 constexpr Index kAuditedOutliers = 6;
+// In a dual of at most this many rows, the roundings are too few to average out of the objective.
+constexpr Index kFewRows = 1000;
+constexpr double kObjectiveError = 1e-5;
 // A hard margin narrower than this part of the data's extent counts as none.
 constexpr double kNarrowestMargin = 1e-5;
 // More would be fresh memory, which costs as much to touch as the rows do to compute.
@@ -260,9 +263,15 @@ class Solver {
   // recomputes some residuals in double, among them those of the rows that round worst.
   bool is_accurate(const Context& context, const Problem& problem) const {
     const double allowed = kAuditedError * options_.tolerance;
-    if (points_.encoding == Encoding::doubles || bound_rounding(problem).worst < allowed) {
-      return true;
+    if (points_.encoding == Encoding::doubles) return true;
+    const Rounding rounding = bound_rounding(problem);
+    if (problem.size() <= kFewRows) {
+      double squares = 0;
+      for (Index i = 0; i < problem.size(); ++i) squares += problem.beta[i] * problem.beta[i];
+      const double error = rounding.likely * std::sqrt(squares) / 2;
+      if (error > kObjectiveError * std::abs(summarize(problem).objective)) return false;
     }
+    if (rounding.worst < allowed) return true;
     std::vector<Row> members = count_rows(problem.size());
     if (problem.size() > kAuditedRows) {
       std::ranges::partial_sort(members, members.begin() + kAuditedOutliers, std::greater(),
