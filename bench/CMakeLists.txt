@@ -1,4 +1,5 @@
-reckon_add_library(reckon_workloads OBJECT compare.cpp workloads.cpp)
+reckon_find_sources(families families/*.cpp)
+reckon_add_library(reckon_workloads OBJECT compare.cpp workloads.cpp ${families})
 
 if(RECKON_BUILD_BENCHMARKS)
   find_package(benchmark REQUIRED)
@@ -9,6 +10,7 @@ if(RECKON_BUILD_BENCHMARKS)
   reckon_add_executable(reckon_copy_bandwidth copy_bandwidth.cpp)
   target_link_libraries(reckon_copy_bandwidth PRIVATE reckon::reckon)
 
-  reckon_add_library(reckon_peer_bridge MODULE peers/bridge.cpp)
+  reckon_find_sources(bridges peers/*bridge.cpp)
+  reckon_add_library(reckon_peer_bridge MODULE ${bridges})
   target_link_libraries(reckon_peer_bridge PRIVATE reckon::reckon)
 endif()

@@ -33,3 +33,9 @@ function(reckon_add_executable target)
   add_executable(${target} ${ARGN})
   reckon_configure(${target})
 endfunction()
+
+# The files that match the patterns, from the current folder. Each build looks for new ones.
+function(reckon_find_sources variable)
+  file(GLOB found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()

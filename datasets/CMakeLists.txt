@@ -1,2 +1,3 @@
 # Objects, so that programs can link them with either build of the library.
-reckon_add_library(reckon_datasets OBJECT generators.cpp)
+reckon_find_sources(sources *.cpp)
+reckon_add_library(reckon_datasets OBJECT ${sources})

@@ -1,30 +1,6 @@
-reckon_add_library(reckon_host OBJECT
-  core/context.cpp
-  core/hardware.cpp
-  core/memory.cpp
-  core/message.cpp
-  core/parallel.cpp
-  core/run.cpp
-  core/system_memory.cpp
-  learn/empty_clusters.cpp
-  learn/kernel.cpp
-  learn/kmeans.cpp
-  learn/kmeans_placement.cpp
-  learn/lloyd.cpp
-  learn/seeding.cpp
-  learn/svm_checks.cpp
-  learn/svm_newton.cpp
-  learn/svm_predict.cpp
-  learn/svm_solve.cpp
-  learn/svm_train.cpp
-  mdp/bellman.cpp
-  mdp/build.cpp
-  mdp/compress.cpp
-  mdp/model.cpp
-  mdp/self_check.cpp
-  mdp/value_iteration.cpp
-  mdp/workspace.cpp
-)
+reckon_find_sources(sources */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(cli|io)/[^/]+$")
+reckon_add_library(reckon_host OBJECT ${sources})
 target_compile_definitions(reckon_host PRIVATE RECKON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(reckon_host PRIVATE OpenMP::OpenMP_CXX TBB::tbb)
 

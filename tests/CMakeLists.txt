@@ -18,17 +18,13 @@ function(reckon_add_test_program target)
 endfunction()
 
 # The backend tests are compiled once, and linked with real CUDA and with the emulator.
-reckon_add_library(backend_test_objects OBJECT
-  core/core_test.cpp
-  learn/kmeans_exactness_test.cpp
-  learn/kmeans_test.cpp
-  learn/svm_test.cpp
-  mdp/bellman_test.cpp
-  mdp/value_iteration_test.cpp
-)
+reckon_find_sources(suites */*_test.cpp)
+list(FILTER suites EXCLUDE REGEX "/(cli|io)/[^/]+$|/device_dispatch_test")
+reckon_add_library(backend_test_objects OBJECT ${suites})
 reckon_configure_test(backend_test_objects)
 target_link_libraries(backend_test_objects PRIVATE nlohmann_json::nlohmann_json)
-reckon_add_library(reference_objects OBJECT learn/reference.cpp)
+reckon_find_sources(references */reference.cpp)
+reckon_add_library(reference_objects OBJECT ${references}) # Brute force, so optimized.
 set(backend_test_parts backend_test_objects reference_objects reckon_workloads reckon_datasets)
 
 reckon_add_test_program(backend_tests)

@@ -1,24 +1,10 @@
-// A C interface for bridge.py, so that reckon and its peers run in one process on the same arrays.
-// Functions that can fail return a message, or null.
-#include <string>
+#include "bench/peers/bridge.hpp"
 
 #include "reckon/reckon.hpp"
 
 using namespace reckon;
 
 namespace {
-
-template <class Function>
-const char* guarded(const Function& function) {
-  thread_local std::string failure;
-  try {
-    function();
-    return nullptr;
-  } catch (const std::exception& error) {
-    failure = error.what();
-    return failure.c_str();
-  }
-}
 
 // Dense floats, or sparse doubles if there are offsets.
 SamplesView samples(const void* cells, const Index* offsets, const std::int32_t* indices,

@@ -2,29 +2,8 @@ find_package(ZLIB REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(Iconv REQUIRED)
 
-reckon_add_library(reckon_io_objects OBJECT
-  array_reader.cpp
-  cells.cpp
-  column_plan.cpp
-  csv_table.cpp
-  csv_writer.cpp
-  delimited_text.cpp
-  file_name.cpp
-  idx.cpp
-  input_file.cpp
-  layout.cpp
-  libsvm.cpp
-  mdp_file.cpp
-  model_text.cpp
-  names.cpp
-  npy.cpp
-  output_file.cpp
-  row_cursor.cpp
-  schema.cpp
-  svm_file.cpp
-  table.cpp
-  text.cpp
-)
+reckon_find_sources(sources *.cpp)
+reckon_add_library(reckon_io_objects OBJECT ${sources})
 # Whoever links the objects gets zlib with them, and brings a build of the core.
 target_link_libraries(reckon_io_objects PRIVATE ZLIB::ZLIB Iconv::Iconv FastFloat::fast_float)
 

@@ -1,4 +1,3 @@
-// Runs the real command, as a script would.
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -11,8 +10,7 @@
 #include <vector>
 
 #include "host/core/message.hpp"
-#include "tests/support/data.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/cli/fixture.hpp"
 
 namespace reckon::test {
 namespace {
@@ -25,51 +23,8 @@ using ::testing::Pointwise;
 using ::testing::UnorderedElementsAre;
 using Numbers = std::vector<double>;
 
-struct Outcome {
-  int status = 0;
-  std::string out;
-  std::string error;
-};
-
-std::string in_quotes(const std::filesystem::path& path) { return "'" + path.string() + "'"; }
-
-class Cli : public ScratchFolder {
+class Cli : public CommandTest {
  protected:
-  // A shell splits the arguments, in the scratch folder.
-  pid_t start(const std::string& arguments) const {
-    const std::string line = "cd " + in_quotes(path(".")) + " && exec >.out 2>.error " +
-                             in_quotes(folder_from("RECKON_COMMAND", RECKON_COMMAND)) + " " +
-                             arguments;
-    const pid_t child = fork();
-    if (child == 0) {
-      execl("/bin/sh", "sh", "-c", line.c_str(), nullptr);
-      _exit(127);
-    }
-    return child;
-  }
-
-  Outcome finish(pid_t child) const {
-    int status = 0;
-    waitpid(child, &status, 0);
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents(".out"), contents(".error")};
-  }
-
-  Outcome run(const std::string& arguments) const { return finish(start(arguments)); }
-
-  json answer(const std::string& arguments) const {
-    const Outcome outcome = run(arguments + " --json");
-    EXPECT_EQ(outcome.status, 0) << outcome.error;
-    return json::parse(outcome.out);
-  }
-
-  void expect_failure(const std::string& arguments, int status, const std::string& cause) const {
-    const Outcome outcome = run(arguments);
-    EXPECT_EQ(outcome.status, status) << arguments;
-    EXPECT_EQ(outcome.out, "") << arguments;
-    EXPECT_THAT(outcome.error, HasSubstr(cause)) << arguments;
-    EXPECT_EQ(std::count(outcome.error.begin(), outcome.error.end(), '\n'), 1) << outcome.error;
-  }
-
   const std::string cluster_blobs = "kmeans " + in_quotes(dataset("blobs.csv")) + " ";
   const std::string solve_three_states =
       "mdp solve " + in_quotes(dataset("three_states.csv")) + " --discount 0.9 ";
