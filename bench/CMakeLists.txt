@@ -12,5 +12,5 @@ if(RECKON_BUILD_BENCHMARKS)
 
   reckon_find_sources(bridges peers/*bridge.cpp)
   reckon_add_library(reckon_peer_bridge MODULE ${bridges})
-  target_link_libraries(reckon_peer_bridge PRIVATE reckon::reckon)
+  target_link_libraries(reckon_peer_bridge PRIVATE reckon_datasets reckon::io)
 endif()

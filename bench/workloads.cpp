@@ -33,6 +33,7 @@ std::span<const Workload> workloads() {
     for (const auto& family : {
              bellman_workloads(),
              kmeans_workloads(),
+             sampling_workloads(),
              svm_workloads(),
          }) {
       joined.insert(joined.end(), family.begin(), family.end());
@@ -81,6 +82,14 @@ std::vector<const Workload*> select_workloads(std::span<const std::string> names
 }
 
 bool same_answer(const Outcome& a, const Outcome& b) {
+  if (!a.errors.empty()) {
+    if (b.errors.size() != a.errors.size()) return false;
+    for (std::size_t i = 0; i < a.errors.size(); ++i) {
+      if (std::abs(a.answer[i] - b.answer[i]) > 6 * std::hypot(a.errors[i], b.errors[i]))
+        return false;
+    }
+    return true;
+  }
   double scale = 0;
   for (const double value : a.answer) scale = std::max(scale, std::abs(value));
   return a.work == b.work &&

@@ -19,13 +19,15 @@ enum class Size { small, medium, large };
 inline constexpr std::array<std::string_view, 3> kSizeNames = {"small", "medium", "large"};
 
 using Settings = std::map<std::string, double, std::less<>>;
-using Input = std::variant<Mdp, Matrix<float>, datasets::LabeledRows>;
+using Input = std::variant<Mdp, Matrix<float>, datasets::LabeledRows, BayesNet>;
 
 struct Outcome {
   RunReport report;
   double work = 0;             ///< In the workload's unit.
   std::vector<double> answer;  ///< Every backend must give the same, up to `tolerance`.
   double tolerance = 1e-9;     ///< As a part of the largest entry.
+  /// The standard errors of a sampled answer, whose work may differ between backends too.
+  std::vector<double> errors = {};
 };
 
 /// One timed call, on an input that is already on its backend.

@@ -19,6 +19,7 @@ import scipy.sparse
 import sklearn.cluster
 from quantecon.markov import DiscreteDP
 
+from bayes import race_exact_inference, race_samplers
 from bridge import Array, PreparedMdp, Reckon
 from shapes import Clustering, Model, Shapes
 from svm import race_svms
@@ -26,6 +27,7 @@ from timing import milliseconds, print_header, print_row, race
 
 DISCOUNT = 0.99
 SWEEPS = 10
+PARTS = ["lloyd", "seeding", "sweep", "svm", "exact", "sampling"]
 Fit = Callable[[Array, Array, int], Array]
 
 
@@ -189,7 +191,7 @@ def print_mean(ratios: list[float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--library", type=Path, required=True, help="libreckon_peer_bridge.so")
-    parser.add_argument("--part", action="append", choices=["lloyd", "seeding", "sweep", "svm"])
+    parser.add_argument("--part", action="append", choices=PARTS)
     parser.add_argument("--only", default="", help="a pattern for the names of the shapes to run")
     parser.add_argument("--seed", type=int, default=0, help="other than 0, also varies the sizes")
     parser.add_argument("--rounds", type=int, default=3)
@@ -197,18 +199,25 @@ def main() -> None:
     parser.add_argument("--type", choices=["float32", "float64"], default="float32")
     parser.add_argument("--simd", default="auto", help="holds reckon to an instruction set")
     parser.add_argument("--libsvm", action="store_true", help="also time LIBSVM, which is slow")
+    parser.add_argument("--data", type=Path, default="../shared/data", help="the public files")
+    parser.add_argument("--rscript", default="Rscript", help="of an R with bnlearn and rjags")
     options = parser.parse_args()
 
-    threads = int(os.environ["OMP_NUM_THREADS"])
+    threads = options.threads = int(os.environ["OMP_NUM_THREADS"])
     daal4py.daalinit(threads)
     reckon = Reckon(options.library, threads, options.simd)
     shapes = Shapes(options.seed)
     cases = [case for case in shapes.clusterings() if re.search(options.only, case.name)]
     models = [(name, make) for name, make in shapes.models() if re.search(options.only, name)]
 
-    for part in options.part or ["lloyd", "seeding", "sweep", "svm"]:
+    for part in options.part or PARTS:
         if part == "svm":
             for ratios in race_svms(reckon, shapes, options):
+                print_mean(ratios)
+            continue
+        if part in ("exact", "sampling"):
+            race_networks = race_exact_inference if part == "exact" else race_samplers
+            for ratios in race_networks(reckon, options):
                 print_mean(ratios)
             continue
         if part == "lloyd":

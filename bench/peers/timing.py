@@ -11,11 +11,12 @@ SETTLE_SECONDS = 0.25
 
 
 def race(
-    runners: Mapping[str, Callable[[], Result]], rounds: int
+    runners: Mapping[str, Callable[[], Result]], rounds: int, least_seconds: float = 0
 ) -> tuple[dict[str, float], dict[str, Result]]:
     """Runs all in turn, `rounds` times, and returns each one's best time and last result.
 
     The first runner is ours. A slow peer that is far behind another peer is run only once.
+    A quick runner is repeated until its turn has taken `least_seconds`.
     """
     best = dict.fromkeys(runners, float("inf"))
     results: dict[str, Result] = {}
@@ -25,9 +26,13 @@ def race(
             if name in results and best[name] > max(1.0, 2 * quickest_peer):
                 continue
             time.sleep(SETTLE_SECONDS)
-            start = time.perf_counter()
-            results[name] = run()
-            best[name] = min(best[name], time.perf_counter() - start)
+            end = time.perf_counter() + least_seconds
+            while True:
+                start = time.perf_counter()
+                results[name] = run()
+                best[name] = min(best[name], time.perf_counter() - start)
+                if time.perf_counter() >= end:
+                    break
     return best, results
 
 
@@ -44,4 +49,4 @@ def print_header(*names: str) -> None:
 def milliseconds(seconds: float) -> str:
     if seconds == float("inf"):
         return "not run"
-    return f"{1e3 * seconds:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+    return f"{1e3 * seconds:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2 if seconds >= 1e-4 else 3}f}"

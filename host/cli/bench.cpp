@@ -165,6 +165,9 @@ void run_generate(Invocation& invocation, const Settings& settings) {
     if (const auto* mdp = std::get_if<Mdp>(&input)) {
       io::write_mdp(settings.output, *mdp);
       contents = counted(mdp->states(), "state") + ", " + counted(mdp->transitions(), "transition");
+    } else if (const auto* net = std::get_if<BayesNet>(&input)) {
+      io::write_network(settings.output, *net);
+      contents = counted(net->size(), "variable");
     } else if (const auto* data = std::get_if<datasets::LabeledRows>(&input)) {
       io::write_table(settings.output, with_labels_last(*data));
       contents = counted(data->rows.rows(), "row") + ", " +
@@ -206,8 +209,8 @@ Command generate_command() {
   std::vector<Option> options = sizing_options(settings);
   options.push_back(
       required(option("WORKLOAD", "NAME", settings->names.front(), "One of " + workload_names())));
-  options.push_back(required(
-      output_option("--output", settings->output, "A CSV file, or .npy for points (required)")));
+  options.push_back(required(output_option(
+      "--output", settings->output, "CSV, .npy for points, or .bif for a network (required)")));
   return {.name = "generate",
           .summary = "Write a benchmark's seeded input to a file.",
           .example = "reckon generate grid --set side=300 --output grid.csv",

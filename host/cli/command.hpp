@@ -21,6 +21,7 @@ struct Command {
   std::vector<Command> subcommands = {};  ///< For a family such as `mdp`, in place of `run`.
 };
 
+Command bayes_command();
 Command bench_command();
 Command generate_command();
 Command info_command();

@@ -35,13 +35,15 @@ class Invocation {
   std::uint64_t seed() const { return seed_; }
   bool wants_json() const { return json_; }
 
-  /// Calls a reader, counts its time as loading, and shows the `notes` of what it returns.
+  /// Calls a reader, counts its time as loading, and shows any `notes` of what it returns.
   template <class Read>
   auto load(const Read& read) {
     const double start = now();
     auto loaded = read();
     load_seconds_ += now() - start;
-    for (const std::string& note : loaded.notes) print_message("note: " + note);
+    if constexpr (requires { loaded.notes; }) {
+      for (const std::string& note : loaded.notes) print_message("note: " + note);
+    }
     return loaded;
   }
 

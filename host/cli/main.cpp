@@ -24,6 +24,7 @@ void run(int argc, const char* const* argv) {
       .subcommands =
           {
               info_command(),
+              bayes_command(),
               kmeans_command(),
               mdp_command(),
               svm_command(),

@@ -42,18 +42,18 @@ CsvWriter& CsvWriter::integer(std::int64_t value) {
   return cell(spell(value, digits));
 }
 
-CsvWriter& CsvWriter::text(std::string_view value) {
+std::string CsvWriter::spell_text(std::string_view value) {
   // Semicolons too: where they are the separator, a spreadsheet would start a new cell at one.
   const bool quoted =
       value.find_first_of(",;|\t\"\r\n") != std::string_view::npos || value.starts_with('#');
-  if (quoted) row_ += '"';
-  if (could_run_as_formula(value)) row_ += '\'';
-  for (const char c : value) row_.append(c == '"' ? 2 : 1, c);
-  return cell(quoted ? "\"" : "");
+  std::string spelled = quoted ? "\"" : "";
+  if (could_run_as_formula(value)) spelled += '\'';
+  for (const char c : value) spelled.append(c == '"' ? 2 : 1, c);
+  return quoted ? spelled + '"' : spelled;
 }
 
-CsvWriter& CsvWriter::cell(std::string_view chars) {
-  row_.append(chars) += separator_;
+CsvWriter& CsvWriter::cell(std::string_view spelled) {
+  row_.append(spelled) += separator_;
   return *this;
 }
 

@@ -4,6 +4,7 @@
 #include "reckon/io/csv_writer.hpp"
 #include "reckon/io/mdp_file.hpp"
 #include "reckon/io/model_file.hpp"
+#include "reckon/io/network_file.hpp"
 #include "reckon/io/output_file.hpp"
 #include "reckon/io/reading.hpp"
 #include "reckon/io/table.hpp"

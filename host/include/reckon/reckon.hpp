@@ -1,6 +1,10 @@
 // The public API. It needs no CUDA compiler. File formats are in <reckon/io.hpp>.
 #pragma once
 
+#include "reckon/bayes/factor.hpp"
+#include "reckon/bayes/inference.hpp"
+#include "reckon/bayes/network.hpp"
+#include "reckon/bayes/plan.hpp"
 #include "reckon/core/context.hpp"
 #include "reckon/core/errors.hpp"
 #include "reckon/core/hardware.hpp"

@@ -22,14 +22,15 @@ class CsvWriter {
   CsvWriter& number(double value);
   CsvWriter& integer(std::int64_t value);
   /// Quoted as needed. Text that a spreadsheet would run as a formula gets a leading apostrophe.
-  CsvWriter& text(std::string_view value);
+  CsvWriter& text(std::string_view value) { return cell(spell_text(value)); }
+  /// text() in two halves, for a value that is written many times.
+  static std::string spell_text(std::string_view value);
+  CsvWriter& cell(std::string_view spelled);
   void end_row();
 
   void commit() { file_.commit(); }
 
  private:
-  CsvWriter& cell(std::string_view chars);
-
   OutputFile file_;
   char separator_;
   std::string row_;  // Each cell, with a separator after it.

@@ -12,6 +12,15 @@
 /// Opens a function that is written over a lane type.
 #define RECKON_LANES RECKON_HD inline __attribute__((always_inline))
 
+/// Before a loop over a register tile: an array that a loop indexes at run time lives in memory.
+#if defined(__CUDA_ARCH__)
+#define RECKON_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define RECKON_UNROLL
+#else
+#define RECKON_UNROLL _Pragma("GCC unroll 64")
+#endif
+
 namespace reckon {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();

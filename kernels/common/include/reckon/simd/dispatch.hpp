@@ -31,9 +31,6 @@ Function* choose(Simd simd, Function* baseline, std::type_identity_t<Function*> 
 
 }  // namespace reckon::simd
 
-/// Before a loop over a register tile: an array that a loop indexes at run time lives in memory.
-#define RECKON_UNROLL _Pragma("GCC unroll 64")
-
 /// A pointer to HWY_NAMESPACE::function for the instruction set `level`.
 #define RECKON_SIMD_DISPATCH(level, function)                                              \
   ::reckon::simd::choose(level, &HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), \
