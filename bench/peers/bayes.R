@@ -4,6 +4,8 @@ suppressMessages({
   library(rjags)
 })
 
+nodes <- arrays <- fitted <- chain <- NULL
+
 # `file` defines `sizes`, `parents`, `tables` and `states` for each variable, and `observed`.
 load_network <- function(file) {
   source(file)
@@ -27,7 +29,7 @@ load_network <- function(file) {
 weighting_rate <- function(samples) {
   evidence <- setNames(as.list(paste0("s", states[observed])), nodes[observed])
   start <- Sys.time()
-  cpdist(fitted, nodes[-observed], evidence, method = "lw", n = samples, batch = samples)
+  cpdist(fitted, nodes = nodes[-observed], evidence = evidence, method = "lw", n = samples)
   samples / as.numeric(Sys.time() - start, units = "secs")
 }
 

@@ -64,16 +64,37 @@ Factor joint_factor(const Question& question, const std::vector<int>& targets,
   return {std::move(scope), std::move(values)};
 }
 
+// A variable that its fixed parents leave one possible state is as good as observed.
+Question with_certain_states(Question question) {
+  const Network& network = question.network;
+  for (const int variable : network.order) {
+    const auto is_free = [&](int each) { return question.is_free(each); };
+    const Node& node = network.nodes[variable];
+    if (!is_free(variable) || std::ranges::any_of(node.parents(), is_free)) continue;
+    Index row = 0;
+    for (const int parent : node.parents())
+      row = row * network.sizes[parent] + question.fixed_state(parent);
+    const auto entries =
+        std::span(node.table).subspan(row * node.variable.size(), node.variable.size());
+    if (std::ranges::count(entries, 0) + 1 != std::ssize(entries)) continue;
+    question.states[variable] =
+        static_cast<int>(std::ranges::max_element(entries) - entries.begin());
+    question.observed.push_back(variable);
+  }
+  return question;
+}
+
 }  // namespace
 
 InferenceResult eliminate(Run& run, const Question& question, const InferenceOptions& options) {
+  const Question narrowed = with_certain_states(question);
   const Plan plan(run.context(), question.net,
-                  {question.targets, question.observed, std::vector<int>(), options.order});
+                  {question.targets, narrowed.observed, std::vector<int>(), options.order});
   InferenceResult result;
   Scratch scratch;
   Matrix<double> row(1, plan.columns);
   double log_evidence = 0;
-  if (!plan.evaluate(run, scratch, question.as_case(), row.view(), &log_evidence)) {
+  if (!plan.evaluate(run, scratch, narrowed.as_case(), row.view(), &log_evidence)) {
     result.stopped = *run.interrupted();
     return result;
   }
