@@ -29,6 +29,7 @@ struct PredictSettings {
   std::string model;
   std::string output;
   std::string decisions;
+  bool extra_features = false;
 };
 
 // LIBSVM starts each row of a precomputed kernel with its own number, at index 0.
@@ -130,6 +131,11 @@ void train(Invocation& invocation, const TrainSettings& settings) {
       svm_train(invocation.context(),
                 {io::apply_schema(schema, table, spare), table.labels, table.weights}, options);
   invocation.save(settings.model, [&] { io::write_svm(settings.model, result.model, schema); });
+  if (!settings.model.empty() && io::libsvm_would_misjudge(settings.model, result.model)) {
+    print_message(message("note: reckon can evaluate ", settings.model,
+                          ", but svm-predict would lose too many digits; center and scale the "
+                          "features to use it there"));
+  }
 
   if (invocation.wants_json()) {
     return invocation.print_json(result.report,
@@ -145,23 +151,35 @@ void train(Invocation& invocation, const TrainSettings& settings) {
                             {"support vectors", message(result.model.coefficients.rows())}});
 }
 
+// LIBSVM's models leave out zeros, so a table may rightly be wider. But its extra column may also
+// be a label that has pushed the features aside.
+void check_width(const PredictSettings& settings, const SvmModel& model, const io::Table& table) {
+  const Index known = SamplesView(model.support_vectors).columns();
+  bool fits = table.column_count >= known;
+  if (!settings.extra_features && model.kernel.type != KernelType::precomputed) {
+    table.rows().visit([&](auto cells) {
+      for (Index i = 0; i < cells.rows; ++i) {
+        for (Index j = known; j < cells.columns; ++j) fits = fits && cells(i, j) == 0;
+      }
+    });
+  }
+  if (!fits) throw InvalidInput(message("its width is ", table.column_count, ", not ", known));
+}
+
 SamplesView match_model(const PredictSettings& settings, const io::SvmFile& file,
                         const io::Table& table, Samples& spare) {
-  const Index known = SamplesView(file.model.support_vectors).columns();
+  const bool knows_width = file.schema.columns > 0;
   try {
-    if (!table.sparse && file.schema.columns == 0 && table.column_count < known) {
-      throw InvalidInput(message("its width is ", table.column_count, ", not ", known));
-    }
-    if (!table.sparse && file.schema.columns == 0 && table.column_count > known &&
-        file.model.kernel.type != KernelType::precomputed) {
-      print_message(message("note: ", settings.model, " uses ", known, " of the ",
-                            table.column_count,
-                            " columns; give --label or --ignore if the others are no features"));
-    }
+    if (!table.sparse && !knows_width) check_width(settings, file.model, table);
     return io::apply_schema(file.schema, table, spare);
   } catch (const InvalidInput& error) {
+    std::string advice;
+    if (table.column_count > SamplesView(file.model.support_vectors).columns()) {
+      advice = "; name the columns that are no features with --weights, --label or --ignore";
+      if (!knows_width) advice += ", or give --extra-features if all are features";
+    }
     throw InvalidInput(message(settings.input.table, " does not match the features of ",
-                               settings.model, ": ", error.what()));
+                               settings.model, ": ", error.what(), advice));
   }
 }
 
@@ -279,6 +297,10 @@ Command predict_command() {
       output_option("--output", settings->output, "Write the predictions, as CSV or .npy"),
       output_option("--decisions", settings->decisions,
                     "Write the decision values of each pair of classes, as CSV or .npy"),
+      option("--weights", "COLUMN", settings->input.reading.weight,
+             "Leave out the weights of training; the accuracy is unweighted"),
+      flag("--extra-features", settings->extra_features,
+           "Columns past a LIBSVM model's last are features, and 0 in its support vectors"),
   };
   add_labeled_input(options, settings->input);
   return {.name = "predict",

@@ -178,19 +178,22 @@ void write_lines(const std::filesystem::path& path, const SvmModel& model, const
   writer.commit(schema);
 }
 
-// LIBSVM adds up coefficient x (row . support vector), which cancels badly far from the origin.
-bool libsvm_would_lose_digits(const SvmModel& model) {
-  if (model.kernel.type != KernelType::linear) return false;
+// LIBSVM adds up coefficient x kernel value, which cancels badly far from the origin.
+double libsvm_rounding(const SvmModel& model) {
+  const Kernel& kernel = model.kernel;
   const SamplesView vectors = model.support_vectors;
   double size = 0;
   for (Index s = 0; s < vectors.rows(); ++s) {
-    double squared_norm = 0;
-    vectors.for_each_cell(s, [&](Index, double cell) { squared_norm += cell * cell; });
+    double value = 0;
+    vectors.for_each_cell(s, [&](Index, double cell) { value += cell * cell; });
+    if (kernel.type == KernelType::polynomial) {
+      value = std::pow(kernel.gamma.value_or(0) * value + std::abs(kernel.coef0), kernel.degree);
+    }
     for (Index j = 0; j < model.coefficients.columns(); ++j) {
-      size += std::abs(model.coefficients(s, j)) * squared_norm;
+      size += std::abs(model.coefficients(s, j)) * value;
     }
   }
-  return size * 0x1p-53 > 1e-5;
+  return size * kUnitRoundoff;
 }
 
 // The same linear classifier, with each pair's w as its one support vector.
@@ -214,6 +217,30 @@ SvmModel with_weights_as_vectors(const SvmModel& model) {
   return collapsed;
 }
 
+// The same classifier, where a support vector with tails comes again with those as coefficients.
+SvmModel with_tails_as_vectors(const SvmModel& model) {
+  const Index others = model.coefficients.columns();
+  const std::vector<Index> starts = svm::class_starts(model);
+  std::vector<Index> counts(model.classes.size());
+  std::vector<Index> picks;
+  std::vector<double> cells;
+  for (std::size_t side = 0; side < counts.size(); ++side) {
+    for (Index s = starts[side]; s < starts[side + 1]; ++s) {
+      for (const Matrix<double>* part : {&model.coefficients, &model.coefficient_tails}) {
+        const std::span row(&(*part)(s, 0), others);
+        if (std::ranges::count(row, 0) == others) continue;
+        cells.insert(cells.end(), row.begin(), row.end());
+        picks.push_back(s);
+        ++counts[side];
+      }
+    }
+  }
+  return {model.kernel, model.classes,
+          counts,       svm::pick_rows(Context(), model.support_vectors, picks),
+          {},           Matrix<double>(std::ssize(picks), others, std::move(cells)),
+          model.biases};
+}
+
 }  // namespace
 
 SvmFile read_svm(const Context& context, const std::filesystem::path& path) {
@@ -228,6 +255,11 @@ SvmFile read_svm(const Context& context, const std::filesystem::path& path) {
     check_label_names(file.schema, file.model.classes);
   });
   return file;
+}
+
+bool libsvm_would_misjudge(const std::filesystem::path& path, const SvmModel& model) {
+  return names_libsvm_model(path) && model.kernel.type == KernelType::polynomial &&
+         libsvm_rounding(model) > 0.01;
 }
 
 void require_svm_format_holds(const std::filesystem::path& path, const Schema& schema,
@@ -253,8 +285,12 @@ void write_svm(const std::filesystem::path& path, const SvmModel& model, const S
     throw InvalidInput(message("the schema has ", schema.columns, " columns, but the model has ",
                                vectors.columns()));
   }
-  if (names_libsvm_model(path) && libsvm_would_lose_digits(model)) {
+  if (names_libsvm_model(path) && model.kernel.type == KernelType::linear &&
+      libsvm_rounding(model) > 1e-5) {
     return write_lines(path, with_weights_as_vectors(model), schema);
+  }
+  if (!model.coefficient_tails.cells().empty() && vectors.rows() > 0) {
+    return write_lines(path, with_tails_as_vectors(model), schema);
   }
   write_lines(path, model, schema);
 }

@@ -42,8 +42,8 @@ RunReport fill_matrix(const Context& context, const Kernel& kernel, SamplesView 
   const double norm =
       std::max(std::ranges::max(sources.squared_norms), std::ranges::max(targets.squared_norms));
   const bool bounded = kernel.type == KernelType::rbf || kernel.type == KernelType::sigmoid;
-  if (encoding == Encoding::floats &&
-      !(frame.rounding(encoding, norm) < (bounded ? kFloatAccuracy : kInfinity))) {
+  if (encoding == Encoding::floats && !(frame.rounding(encoding, run.placement().backend, norm) <
+                                        (bounded ? kFloatAccuracy : kInfinity))) {
     encoding = Encoding::doubles;
     encode();
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "kernels/svm/extended.hpp"
 #include "kernels/svm/steps.hpp"
 #include "reckon/learn/svm.hpp"
 
@@ -41,8 +42,24 @@ void for_each_pair(int classes, const Function& function) {
 /// Where each class starts among the support vectors, and where the last one ends.
 std::vector<Index> class_starts(const SvmModel& model);
 
-/// Pairs x features, for a linear kernel. The support vectors are summed about `center`, which
-/// keeps a far offset out of the sums.
+Samples pick_rows(const Context& context, SamplesView rows, std::span<const Index> picks);
+
+/// Calls `function(vector, coefficient)` for the support vectors of a pair of classes.
+template <class Function>
+void for_each_term(const SvmModel& model, std::span<const Index> starts, int first, int second,
+                   const Function& function) {
+  const Matrix<double>& tails = model.coefficient_tails;
+  for (const auto& [side, column] : {std::pair(first, second - 1), std::pair(second, first)}) {
+    for (Index s = starts[side]; s < starts[side + 1]; ++s) {
+      const double coefficient = model.coefficients(s, column);
+      if (coefficient == 0) continue;
+      function(s, Extended{coefficient, tails.cells().empty() ? 0 : tails(s, column)});
+    }
+  }
+}
+
+/// Pairs x features, for a linear kernel. The support vectors are summed about `center`, so that a
+/// far offset does not magnify the rounding of the coefficients.
 Matrix<double> linear_weights(const Context& context, const SvmModel& model,
                               std::span<const double> center);
 
@@ -70,6 +87,12 @@ Summary summarize(const Problem& problem);
 /// Lowers the objective of a settled problem, if it can, by moving its free rows all at once.
 void take_newton_steps(const Context& context, const Frame& frame, SamplesView rows,
                        Problem& problem);
+
+/// The most free rows that move together in extended precision.
+inline constexpr Index kMostExtendedFree = 1024;
+
+/// For a linear or polynomial kernel, and points in double. It takes one problem at a time.
+std::unique_ptr<TrainSteps> make_extended_trainer(const Points& points);
 
 /// Solves every dual on the run's backend, in the cheapest precision that meets the tolerance.
 StopReason solve_duals(Run& run, const Frame& frame, SamplesView rows, const SvmOptions& options,

@@ -150,6 +150,9 @@ void check_model(const SvmModel& model) {
   require(classes >= 2, "two classes or more, not ", classes);
   require(std::ssize(model.biases) == svm::count_pairs(classes), "a bias for each pair of classes");
   require(model.coefficients.columns() == classes - 1, classes - 1, " columns of coefficients");
+  const Matrix<double>& tails = model.coefficient_tails;
+  require(tails.cells().empty() || (tails.rows() == count && tails.columns() == classes - 1),
+          "a tail for each coefficient, or none");
   require(std::ssize(model.support_counts) == classes &&
               std::ranges::all_of(model.support_counts,
                                   [&](Index n) { return n >= 0 && n <= count; }) &&
@@ -162,7 +165,7 @@ void check_model(const SvmModel& model) {
                                           [&](Index i) { return i >= 0 && i < vectors.columns(); }),
       "support rows in [0, ", vectors.columns(), ")");
   require(all_finite(model.classes) && all_finite(model.biases) &&
-              all_finite(model.coefficients.cells()),
+              all_finite(model.coefficients.cells()) && all_finite(tails.cells()),
           "finite classes, biases and coefficients");
 }
 

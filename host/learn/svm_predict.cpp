@@ -1,11 +1,13 @@
 // Decision values and votes. Rows pass through the backend in parts, in the cheapest encoding that
-// is accurate enough; those that it leaves in doubt pass again in double.
+// is accurate enough; those that it leaves in doubt pass again in double, and then, for a
+// polynomial kernel, in extended precision.
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "host/core/staging.hpp"
 #include "host/learn/svm.hpp"
+#include "kernels/svm/extended_rows.hpp"
 #include "reckon/core/parallel.hpp"
 
 namespace reckon {
@@ -25,10 +27,14 @@ class Predictor {
       w_ = linear_weights(run.context(), model, frame_.center);
       return;
     }
-    coefficient_norms_.resize(pairs_);
+    norms_.resize(pairs_);
     for_each_pair(classes_, [&](Index pair, int first, int second) {
-      coefficient_norms_[pair] =
-          std::sqrt(sum_of_squares(first, second - 1) + sum_of_squares(second, first));
+      Norms& norms = norms_[pair];
+      for_each_term(model, starts_, first, second, [&](Index, Extended weight) {
+        norms.sum += std::abs(weight.high);
+        norms.length += weight.high * weight.high;
+      });
+      norms.length = std::sqrt(norms.length);
     });
     cheapest_ = frame_.cheapest(run.context(), placement_.backend);
     if (!prepare(run, cheapest_)) prepare(run, cheapest_ = Encoding::floats);
@@ -41,7 +47,11 @@ class Predictor {
     check_rows(given, options);
     if (!labels.empty()) require_size(labels, given.rows(), "labels");
     if (!decisions.empty()) require_shape(decisions, given.rows(), pairs_, "decisions");
-    const SamplesView rows = on_host(run, given, spare_);
+    const bool in_place = given.memory() == Memory::device && placement_.backend == Backend::cuda &&
+                          given.columns() == frame_.columns &&
+                          (frame_.layout != Layout::sparse || is_linear());
+    if (in_place && !reader_) reader_ = make_cuda_reader(run, frame_, w_);
+    SamplesView rows = in_place ? given : on_host(run, given, spare_);
     const double values_each = placement_.backend == Backend::cuda ? starts_.back() : 0;
     const Index at_once = targets_at_once(run, 8 * (frame_.row_cells + values_each + 5.0 * pairs_));
     SvmPredictSummary summary;
@@ -75,6 +85,12 @@ class Predictor {
     double largest_norm = 0;
   };
 
+  // Of a pair's coefficients.
+  struct Norms {
+    double length = 0;
+    double sum = 0;
+  };
+
   static constexpr Index kRowsInChunk = 256;
 
   static const SvmModel& checked(const SvmModel& model) {
@@ -82,14 +98,6 @@ class Predictor {
     return model;
   }
   bool is_linear() const { return model_.kernel.type == KernelType::linear; }
-
-  double sum_of_squares(int side, int column) const {
-    double sum = 0;
-    for (Index s = starts_[side]; s < starts_[side + 1]; ++s) {
-      sum += model_.coefficients(s, column) * model_.coefficients(s, column);
-    }
-    return sum;
-  }
 
   void check_rows(SamplesView rows, const SvmPredictOptions& options) const {
     check_samples(rows, "the rows");
@@ -122,42 +130,63 @@ class Predictor {
     return true;
   }
 
-  void decide(Run& run, SamplesView rows, Index first, Index count, double tolerance) {
-    decisions_.resize(count * pairs_);
-    std::vector<Row> picks = count_rows(count, first);
-    if (is_linear()) {
-      decide_by_w(run.context(), rows, first, count);
-    } else {
-      Encoding encoding = cheapest_;
-      if (!targets_.assign(run.context(), frame_, encoding, rows, picks)) {
-        targets_.assign(run.context(), frame_, encoding = Encoding::floats, rows, picks);
-      }
-      evaluate(run, first);
-      if (encoding != Encoding::doubles) {
-        std::erase_if(picks, [&](Row row) { return is_certain(row - first, tolerance); });
-        targets_.assign(run.context(), frame_, Encoding::doubles, rows, picks);
-        if (!picks.empty()) evaluate(run, first);
-      }
+  // Device rows come to the host only to name a bad cell, or for extended precision.
+  void encode(Run& run, Encoding encoding, SamplesView& rows, std::span<const Row> picks) {
+    if (rows.memory() == Memory::device) {
+      reader_->encode(run, encoding, rows.dense(), picks, targets_);
+      const auto is_finite = [](double norm) { return std::isfinite(norm); };
+      if (std::ranges::all_of(targets_.squared_norms, is_finite)) return;
+      rows = on_host(run, rows, spare_);
     }
-    for (const Row row : picks) {
-      const double* values = &decisions_[(row - first) * pairs_];
-      if (std::all_of(values, values + pairs_, [](double value) { return std::isfinite(value); }))
-        continue;
-      require_finite(rows, row);
-      throw NoAnswer(message("the decision value of row ", row, " overflows; scale the features"));
+    if (!targets_.assign(run.context(), frame_, encoding, rows, picks)) {
+      targets_.assign(run.context(), frame_, Encoding::floats, rows, picks);
     }
   }
 
-  // One pass over the rows, which costs less than sending them to a device would.
-  void decide_by_w(const Context& context, SamplesView rows, Index first, Index count) {
-    parallel_for(context, count, kRowsInChunk, [&](const Chunk& chunk) {
+  void decide(Run& run, SamplesView& rows, Index first, Index count, double tolerance) {
+    decisions_.resize(count * pairs_);
+    if (is_linear()) {
+      decide_by_w(run, rows, first, count);
+    } else {
+      decide_by_kernel(run, rows, first, count, tolerance);
+    }
+    const auto bad = std::ranges::find_if(decisions_, [](double x) { return !std::isfinite(x); });
+    if (bad == decisions_.end()) return;
+    const Index row = first + (bad - decisions_.begin()) / pairs_;
+    require_finite(on_host(run, rows, spare_), row);
+    throw NoAnswer(message("the decision value of row ", row, " overflows; scale the features"));
+  }
+
+  void decide_by_kernel(Run& run, SamplesView& rows, Index first, Index count, double tolerance) {
+    std::vector<Row> picks = count_rows(count, first);
+    for (Encoding encoding = cheapest_;; encoding = Encoding::doubles) {
+      encode(run, encoding, rows, picks);
+      evaluate(run, first);
+      picks = find_doubtful(first, tolerance);
+      if (picks.empty()) return;
+      if (encoding == Encoding::doubles) break;
+    }
+    if (!is_extensible(model_.kernel.type)) return;
+    rows = on_host(run, rows, spare_);
+    encode(run, Encoding::doubles, rows, picks);
+    evaluate_extended(run.context(), first);
+  }
+
+  // One pass over the rows where they lie, which costs less than moving them would.
+  void decide_by_w(Run& run, SamplesView rows, Index first, Index count) {
+    const bool on_device = rows.memory() == Memory::device;
+    if (on_device) reader_->multiply(run, rows.dense(), first, count, decisions_.data());
+    const auto product = [&](Index row, Index pair) {
+      double sum = 0;
+      rows.for_each_cell(
+          row, [&](Index j, double cell) { sum += (j < w_.columns() ? w_(pair, j) : 0) * cell; });
+      return sum;
+    };
+    parallel_for(run.context(), count, kRowsInChunk, [&](const Chunk& chunk) {
       for (Index i = chunk.begin; i < chunk.end; ++i) {
         for (Index pair = 0; pair < pairs_; ++pair) {
-          double sum = 0;
-          rows.for_each_cell(first + i, [&](Index j, double cell) {
-            sum += (j < w_.columns() ? w_(pair, j) : 0) * cell;
-          });
-          decisions_[i * pairs_ + pair] = sum + model_.biases[pair];
+          double& value = decisions_[i * pairs_ + pair];
+          value = (on_device ? value : product(first + i, pair)) + model_.biases[pair];
         }
       }
     });
@@ -181,16 +210,43 @@ class Predictor {
     });
   }
 
-  bool is_certain(Index target, double tolerance) const {
-    const double norm = std::max(targets_.squared_norms[target],
-                                 sources_[static_cast<int>(targets_.encoding)].largest_norm);
-    const double rounding = frame_.rounding(targets_.encoding, norm);
-    for (Index pair = 0; pair < pairs_; ++pair) {
-      const double error = rounding * coefficient_norms_[pair];
-      if (!(error <= tolerance && error < std::abs(decisions_[target * pairs_ + pair])))
-        return false;
+  void evaluate_extended(const Context& context, Index first) {
+    const std::vector<Row> targets = count_rows(targets_.count);
+    ExtendedRows extended;
+    extended.set_targets(context, targets_, targets);
+    for_each_pair(classes_, [&](Index pair, int a, int b) {
+      std::vector<Row> sources;
+      std::vector<Extended> weights;
+      for_each_term(model_, starts_, a, b, [&](Index s, Extended weight) {
+        sources.push_back(static_cast<Row>(s));
+        weights.push_back(weight);
+      });
+      std::vector<Extended> sums(targets.size(), extend(model_.biases[pair]));
+      extended.add(context, sources_[static_cast<int>(Encoding::doubles)].points, sources, weights,
+                   sums);
+      for (const Row t : targets) {
+        decisions_[(targets_.numbers[t] - first) * pairs_ + pair] = sums[t].high;
+      }
+    });
+  }
+
+  // The rows of `targets_` whose decision values may be too far off, or have the wrong sign.
+  std::vector<Row> find_doubtful(Index first, double tolerance) const {
+    std::vector<Row> doubtful;
+    const bool takes_worst = targets_.encoding == Encoding::doubles;  // As in training.
+    const double largest = sources_[static_cast<int>(targets_.encoding)].largest_norm;
+    for (Index t = 0; t < targets_.count; ++t) {
+      const double rounding = frame_.rounding(targets_.encoding, placement_.backend,
+                                              std::max(targets_.squared_norms[t], largest));
+      const double* values = &decisions_[(targets_.numbers[t] - first) * pairs_];
+      bool is_certain = true;
+      for (Index pair = 0; pair < pairs_; ++pair) {
+        const double error = rounding * (takes_worst ? norms_[pair].sum : norms_[pair].length);
+        is_certain &= error <= tolerance && error < std::abs(values[pair]);
+      }
+      if (!is_certain) doubtful.push_back(targets_.numbers[t]);
     }
-    return true;
+    return doubtful;
   }
 
   void vote(const Context& context, Index count) {
@@ -214,10 +270,11 @@ class Predictor {
   Frame frame_;
   Placement placement_;
   Matrix<double> w_;
-  std::vector<double> coefficient_norms_;
+  std::vector<Norms> norms_;
   Encoding cheapest_ = Encoding::doubles;
   std::array<Sources, 3> sources_;  // By encoding; each is made when it is first needed.
 
+  std::unique_ptr<DeviceReader> reader_;
   Samples spare_;
   Points targets_;
   Buffer<double> sums_;

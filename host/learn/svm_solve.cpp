@@ -5,7 +5,6 @@
 #include <cmath>
 #include <mutex>
 #include <thread>
-#include <utility>
 
 #include "host/core/message.hpp"
 #include "host/learn/svm.hpp"
@@ -30,6 +29,9 @@ constexpr Index kFewRows = 1000;
 constexpr double kObjectiveError = 1e-5;
 // A hard margin narrower than this part of the data's extent counts as none.
 constexpr double kNarrowestMargin = 1e-5;
+constexpr double kNarrowestExtendedMargin = 1e-11;
+// Betas keep their tails if dropping them could cost this part of the tolerance.
+constexpr double kTailError = 0.01;
 // More would be fresh memory, which costs as much to touch as the rows do to compute.
 constexpr double kMostHostCacheBytes = 1 << 30;
 // A dual that takes more steps than these two allow is ill-conditioned, and gets Newton steps.
@@ -41,7 +43,32 @@ struct Rounding {
   double worst;   // If they all pull one way.
 };
 
-enum class Verdict { go_on, solved, cut_short, needs_double };
+enum class Verdict { go_on, solved, cut_short, needs_digits };
+
+// Of a linear or polynomial kernel's feature space, or `most` if that is less.
+double count_dimensions(const Frame& frame, double most) {
+  const auto columns = static_cast<double>(frame.columns);
+  if (frame.kernel.type == KernelType::linear) return std::min(columns, most);
+  const double variables = frame.kernel.coef0 == 0 ? columns - 1 : columns;
+  double count = 1;
+  for (int i = 1; i <= frame.kernel.degree && count < most; ++i) count *= (variables + i) / i;
+  return std::min(count, most);
+}
+
+// The active-set method takes a few steps a row, and each costs the square of the free rows, which
+// are no more than the dimensions. It takes over from a slow dual that has cost as much already, or
+// far sooner if the gap has hardly fallen from the 2 that it starts at.
+bool active_set_pays(const Frame& frame, const Problem& problem) {
+  // Its cost in steps of pairs, as measured: 100 a row, and one more for each 40 of that square.
+  constexpr double kFixedSteps = 100;
+  constexpr double kCellsInStep = 40;
+  const auto rows = static_cast<double>(problem.size());
+  const double free = count_dimensions(frame, std::min<double>(rows, kMostExtendedFree));
+  const double steps_per_row = static_cast<double>(problem.standing.iterations) / rows;
+  const double varying = free * free / kCellsInStep;
+  return steps_per_row >
+         (problem.standing.gap > 1 ? std::min(kFixedSteps, varying) : kFixedSteps + varying);
+}
 
 class Solver {
  public:
@@ -54,37 +81,49 @@ class Solver {
     std::ranges::stable_sort(pending, std::greater(), [&](Row i) { return duals_.sizes[i]; });
     if (encode_narrow()) pending = solve_all(pending);
     if (!pending.empty()) {
-      encode(Encoding::doubles);
-      solve_all(pending);
+      encode(frame_, Encoding::doubles);
+      pending = solve_all(pending);
     }
+    extended_ = true;
+    if (!pending.empty()) solve_all(pending);
     return stopped_;
   }
 
  private:
-  bool encode(Encoding encoding) {
-    if (!points_.assign(run_.context(), frame_, encoding, rows_, count_rows(rows_.rows())))
+  bool encode(const Frame& frame, Encoding encoding) {
+    if (!points_.assign(run_.context(), frame, encoding, rows_, count_rows(rows_.rows())))
       return false;
+    is_draft_ = frame.rounds_to_grid;
     rounding_roots_.clear();
-    for (const double norm : points_.squared_norms)
-      rounding_roots_.push_back(std::sqrt(frame_.rounding(encoding, norm)));
+    for (const double norm : points_.squared_norms) {
+      rounding_roots_.push_back(std::sqrt(
+          frame.rounding(is_draft_ ? Encoding::floats : encoding, run_.placement().backend, norm)));
+    }
     return true;
   }
 
   bool encode_narrow() {
-    const Encoding cheapest = frame_.cheapest(run_.context(), run_.placement().backend);
+    const Backend backend = run_.placement().backend;
+    const Encoding cheapest = frame_.cheapest(run_.context(), backend);
     if (cheapest == Encoding::doubles || options_.c == kHardMargin ||
         options_.tolerance < kFinestFloatTolerance) {
       return false;
     }
-    if (!encode(cheapest)) encode(Encoding::floats);
+    if (cheapest != Encoding::bytes || !encode(frame_, cheapest)) {
+      const std::optional<Frame> draft =
+          backend == Backend::cpu && std::ranges::max(duals_.sizes) >= kLeastDraftRows
+              ? frame_.draft(run_.context())
+              : std::nullopt;
+      if (!draft || !encode(*draft, Encoding::bytes)) encode(frame_, Encoding::floats);
+    }
     return std::pow(std::ranges::max(rounding_roots_), 2) <
            (frame_.kernel.type == KernelType::rbf ? kCoarsestFloatRbf : kInfinity);
   }
 
-  // Returns the duals that need doubles.
+  // Returns the duals that need more digits.
   std::vector<Row> solve_all(std::span<const Row> pending) {
     unsolved_.clear();
-    if (run_.placement().backend == Backend::cuda) {
+    if (run_.placement().backend == Backend::cuda && !extended_) {
       solve_on_device(pending);
     } else {
       solve_on_host(pending);
@@ -122,16 +161,23 @@ class Solver {
     const Context& context = run_.context();
     const Index count = std::ssize(pending);
     const auto rows = static_cast<double>(duals_.sizes[pending.front()]);
+    // A draft may come to hold its rows as floats too, plain and packed.
+    const Index copies = is_draft_ ? 9 : 1;
     const double own_bytes =
-        rows * (100 + (frame_.layout == Layout::dense ? points_.words : 0) * value_bytes());
+        rows *
+        (100 + (frame_.layout == Layout::dense ? copies * points_.words : 0) * value_bytes());
     context.require_memory(Memory::host, own_bytes + points_.cells.size(), "training the SVM");
     const double room = context.memory_budget(Memory::host) - 1.0 * points_.cells.size();
     const double cache =
         std::clamp((room - own_bytes) / (count == 1 ? 1 : 4), 0.0, kMostHostCacheBytes);
     const double fitting = room / (own_bytes + std::min(cache, rows * rows * value_bytes()));
     const int threads = context.threads();
+    const auto make_trainer = [&] {
+      if (is_draft_) return make_draft_trainer(frame_, rows_, points_, cache);
+      return extended_ ? make_extended_trainer(points_) : make_cpu_trainer(points_, cache);
+    };
     if (threads == 1 || fitting < threads || (count < 2 * threads && rows > 2048)) {
-      const auto steps = make_cpu_trainer(points_, cache);
+      const auto steps = make_trainer();
       for (Index i = 0; i < count; ++i) solve_batch(run_, *steps, pending.subspan(i, 1));
       return;
     }
@@ -142,7 +188,7 @@ class Solver {
     std::atomic<Index> taken = 0;
     parallel_tasks(context, std::min<Index>(threads, count), [&](Index) {
       Run own(alone);
-      const auto steps = make_cpu_trainer(points_, cache);
+      const auto steps = make_trainer();
       try {
         for (Index i = taken++; i < count; i = taken++)
           solve_batch(own, *steps, pending.subspan(i, 1));
@@ -158,29 +204,30 @@ class Solver {
                                     std::span<Problem> problems, std::span<Verdict> verdicts) {
     std::vector<Index> last_newton(batch.size());
     std::optional<StopReason> interruption = run_.interrupted();
-    bool must_start = true;
+    steps.start(run, problems, options_.tolerance);
     while (!interruption && std::ranges::count(verdicts, Verdict::go_on) > 0) {
-      if (std::exchange(must_start, false)) steps.start(run, problems, options_.tolerance);
       steps.advance(run);
       interruption = run_.interrupted();
       double gap = 0;
+      bool changed = false;
       for (std::size_t i = 0; i < batch.size(); ++i) {
         if (verdicts[i] != Verdict::go_on) continue;
         Standing& standing = problems[i].standing;
-        const bool is_slow = standing.iterations - last_newton[i] >
-                             kSlowSteps + kSlowStepsPerRow * problems[i].size();
+        const bool is_slow = !extended_ && standing.iterations - last_newton[i] >
+                                               kSlowSteps + kSlowStepsPerRow * problems[i].size();
         if (interruption || is_slow || standing.gap < options_.tolerance || standing.stalled ||
             standing.iterations >= options_.max_iterations) {
           steps.settle(run);
         }
-        verdicts[i] = judge(problems[i], batch[i]);
+        verdicts[i] = judge(problems[i], batch[i], is_slow && !interruption);
         standing.retired = verdicts[i] != Verdict::go_on;
         gap = std::max(gap, standing.gap);
         if (!is_slow || standing.retired || interruption) continue;
         take_newton_steps(run.context(), frame_, rows_, problems[i]);
         last_newton[i] = standing.iterations;
-        must_start = true;
+        changed = true;
       }
+      if (changed) steps.reload(run);
       if (std::this_thread::get_id() == caller_) {
         run_.progress({"class pairs", finished_, std::ssize(duals_.sizes), gap});
       }
@@ -195,14 +242,17 @@ class Solver {
     const std::optional<StopReason> interruption = iterate(run, steps, batch, problems, verdicts);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       if (verdicts[i] == Verdict::solved && !is_accurate(run.context(), problems[i])) {
-        verdicts[i] = Verdict::needs_double;
+        verdicts[i] = Verdict::needs_digits;
       }
-      if (verdicts[i] != Verdict::needs_double) {
+      if (extended_ && bound_rounding(problems[i]).worst < kTailError * options_.tolerance) {
+        problems[i].beta_tails.clear();
+      }
+      if (verdicts[i] != Verdict::needs_digits) {
         duals_.accept(batch[i], problems[i], points_.encoding);
         ++finished_;
       }
       const std::lock_guard lock(mutex_);
-      if (verdicts[i] == Verdict::needs_double) unsolved_.push_back(batch[i]);
+      if (verdicts[i] == Verdict::needs_digits) unsolved_.push_back(batch[i]);
       if (verdicts[i] == Verdict::go_on) stopped_ = *interruption;
       if (verdicts[i] == Verdict::cut_short && stopped_ == StopReason::converged) {
         stopped_ = StopReason::iteration_limit;
@@ -225,7 +275,14 @@ class Solver {
     return {worst * std::sqrt(squares), worst * sum};
   }
 
-  Verdict judge(const Problem& problem, Index dual) const {
+  // Whether extended precision is still to come. Its method needs a semidefinite kernel.
+  bool may_extend() const {
+    const Kernel& kernel = frame_.kernel;
+    return !extended_ && is_extensible(kernel.type) &&
+           (kernel.type == KernelType::linear || kernel.coef0 >= 0);
+  }
+
+  Verdict judge(const Problem& problem, Index dual, bool is_slow) const {
     const Standing& standing = problem.standing;
     const Summary summary = summarize(problem);
     const bool narrow = points_.encoding != Encoding::doubles;
@@ -233,30 +290,43 @@ class Solver {
     if (options_.c == kHardMargin && !solved && summary.alpha_sum > 0) {
       // The betas weigh a point in each class's convex hull, and these are this far apart.
       const double distance = 2 * std::sqrt(std::max(summary.squared_w, 0.0)) / summary.alpha_sum;
-      if (distance <= kNarrowestMargin * std::sqrt(standing.widest) || standing.widest <= 0) {
-        throw NoAnswer(
-            message("no hard margin separates ", duals_.name(dual),
-                    ": they overlap, or come within ", kNarrowestMargin,
-                    " of the data's extent; standardize the features, or give a finite C"));
+      const double narrowest = extended_ ? kNarrowestExtendedMargin : kNarrowestMargin;
+      if (distance <= narrowest * std::sqrt(standing.widest) || standing.widest <= 0) {
+        if (may_extend()) return Verdict::needs_digits;
+        throw NoAnswer(message(
+            "no hard margin separates ", duals_.name(dual), ": they overlap, or come within ",
+            narrowest, " of the data's extent; standardize the features, or give a finite C"));
       }
     }
+    // Repeated rows round alike. Doubles are held to that worst case where more digits are at hand.
+    const Rounding rounding = bound_rounding(problem);
+    const double error = (!narrow && may_extend() ? rounding.worst : rounding.likely) /
+                             (extended_ ? kExtendedGain : 1) +
+                         (8 + std::abs(problem.level)) * kUnitRoundoff;
     // The betas may yet shrink, so the bound is held to the tolerance only near the end.
-    const double error = bound_rounding(problem).likely + 8 * kUnitRoundoff;
-    const bool is_final = !narrow && (solved || standing.gap < 10 * error);
+    const bool is_final =
+        !narrow && (solved || standing.gap < 10 * error || (is_slow && may_extend()));
     const double allowed = options_.tolerance * (is_final ? 1 : kHopelessRounding);
     if (!(error <= allowed) || !std::isfinite(summary.objective) || (standing.stalled && !solved)) {
-      if (narrow) return Verdict::needs_double;
-      if (options_.c == kHardMargin && frame_.kernel.type == KernelType::sigmoid) {
-        throw NoAnswer(message(
-            "the dual for ", duals_.name(dual),
-            " is unbounded, as a sigmoid kernel can be with a hard margin; give a finite C"));
-      }
-      throw NoAnswer(message("the tolerance ", options_.tolerance, " is out of reach for ",
-                             duals_.name(dual), ", as rounding in double is about ", error,
-                             "; standardize the features, lower C or raise the tolerance"));
+      if (narrow || may_extend()) return Verdict::needs_digits;
+      refuse(dual, error);
     }
     if (solved) return Verdict::solved;
-    return standing.iterations >= options_.max_iterations ? Verdict::cut_short : Verdict::go_on;
+    if (standing.iterations >= options_.max_iterations) return Verdict::cut_short;
+    return is_slow && may_extend() && active_set_pays(frame_, problem) ? Verdict::needs_digits
+                                                                       : Verdict::go_on;
+  }
+
+  [[noreturn]] void refuse(Index dual, double error) const {
+    if (options_.c == kHardMargin && frame_.kernel.type == KernelType::sigmoid) {
+      throw NoAnswer(
+          message("the dual for ", duals_.name(dual),
+                  " is unbounded, as a sigmoid kernel can be with a hard margin; give a finite C"));
+    }
+    throw NoAnswer(message("the tolerance ", options_.tolerance, " is out of reach for ",
+                           duals_.name(dual), ", as rounding at ", extended_ ? 32 : 16,
+                           " digits is about ", error,
+                           "; standardize the features, lower C or raise the tolerance"));
   }
 
   // If the errors of all kernel values, pulling one way, could matter, this measures them: it
@@ -272,12 +342,14 @@ class Solver {
       if (error > kObjectiveError * std::abs(summarize(problem).objective)) return false;
     }
     if (rounding.worst < allowed) return true;
-    std::vector<Row> members = count_rows(problem.size());
-    if (problem.size() > kAuditedRows) {
+    const std::vector<Row> all =
+        problem.worked.empty() ? count_rows(problem.size()) : problem.worked;
+    std::vector<Row> members = all;
+    if (std::ssize(all) > kAuditedRows) {
       std::ranges::partial_sort(members, members.begin() + kAuditedOutliers, std::greater(),
                                 [&](Row i) { return points_.squared_norms[problem.rows[i]]; });
       for (Index i = kAuditedOutliers; i < kAuditedRows; ++i) {
-        members[i] = (i - kAuditedOutliers) * problem.size() / (kAuditedRows - kAuditedOutliers);
+        members[i] = all[(i - kAuditedOutliers) * all.size() / (kAuditedRows - kAuditedOutliers)];
       }
       members.resize(kAuditedRows);
     }
@@ -300,6 +372,8 @@ class Solver {
   const Duals& duals_;
   Points points_;
   std::vector<double> rounding_roots_;  // For each row.
+  bool is_draft_ = false;
+  bool extended_ = false;
   std::thread::id caller_ = std::this_thread::get_id();
   std::atomic<Index> finished_ = 0;
 
@@ -312,19 +386,15 @@ class Solver {
 
 Summary summarize(const Problem& problem) {
   Summary summary;
-  double highest = -kInfinity;
-  double lowest = kInfinity;
+  const auto [highest, lowest] = problem.extremes();
   double free_sum = 0;
   double free_rows = 0;
   for (Index i = 0; i < problem.size(); ++i) {
     const double beta = problem.beta[i];
     const double residual = problem.residual[i];
-    const bool may_rise = beta < problem.upper[i];
-    const bool may_fall = beta > problem.lower[i];
-    highest = std::max(highest, may_rise ? residual : -kInfinity);
-    lowest = std::min(lowest, may_fall ? residual : kInfinity);
-    free_sum += may_rise && may_fall ? residual : 0;
-    free_rows += may_rise && may_fall;
+    const bool is_free = beta < problem.upper[i] && beta > problem.lower[i];
+    free_sum += is_free ? residual : 0;
+    free_rows += is_free;
     summary.squared_w += std::abs(beta) - beta * residual;
     summary.alpha_sum += std::abs(beta);
   }

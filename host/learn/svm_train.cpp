@@ -126,14 +126,55 @@ double record(const Problem& problem, Encoding encoding, SvmPair& pair) {
     if (problem.beta[i] == 0) continue;
     pair.rows.push_back(problem.rows[i]);
     pair.alpha.push_back(std::abs(problem.beta[i]));
+    if (problem.beta_tails.empty()) continue;
+    pair.alpha_tails.push_back(problem.label(i) * problem.beta_tails[i]);
   }
   pair.objective = summary.objective;
   pair.gap = summary.gap;
   pair.margin = 2 / std::sqrt(std::max(summary.squared_w, 0.0));
   pair.iterations = problem.standing.iterations;
   pair.used_double = encoding == Encoding::doubles;
-  return summary.bias;
+  return summary.bias + problem.level;
 }
+
+void gather_support(const Context& context, SamplesView rows, const Classes& classes,
+                    SvmResult& result) {
+  SvmModel& model = result.model;
+  std::vector<Index> places(rows.rows(), -1);
+  for (const SvmPair& pair : result.pairs) {
+    for (const Index row : pair.rows) places[row] = 0;
+  }
+  for (const std::vector<Row>& members : classes.members) {
+    Index& count = model.support_counts.emplace_back();
+    for (const Row row : members) {
+      if (places[row] < 0) continue;
+      places[row] = std::ssize(model.support_rows);
+      model.support_rows.push_back(row);
+      ++count;
+    }
+  }
+  const std::vector<Index> starts = class_starts(model);
+  model.coefficients = Matrix<double>(starts.back(), std::ssize(classes.labels) - 1);
+  for (const SvmPair& pair : result.pairs) {
+    const auto enter = [&](const std::vector<double>& alpha, Matrix<double>& to) {
+      for (std::size_t i = 0; i < alpha.size(); ++i) {
+        const Index place = places[pair.rows[i]];
+        const bool is_first = place < starts[pair.first + 1];
+        to(place, is_first ? pair.second - 1 : pair.first) = is_first ? alpha[i] : -alpha[i];
+      }
+    };
+    if (!pair.alpha_tails.empty() && model.coefficient_tails.rows() == 0) {
+      model.coefficient_tails = Matrix<double>(starts.back(), model.coefficients.columns());
+    }
+    enter(pair.alpha, model.coefficients);
+    enter(pair.alpha_tails, model.coefficient_tails);
+  }
+  const bool precomputed = model.kernel.type == KernelType::precomputed;
+  model.support_vectors =
+      pick_rows(context, rows, precomputed ? std::span<const Index>() : model.support_rows);
+}
+
+}  // namespace
 
 Samples pick_rows(const Context& context, SamplesView rows, std::span<const Index> picks) {
   if (rows.is_sparse()) {
@@ -161,39 +202,6 @@ Samples pick_rows(const Context& context, SamplesView rows, std::span<const Inde
   });
 }
 
-void gather_support(const Context& context, SamplesView rows, const Classes& classes,
-                    SvmResult& result) {
-  SvmModel& model = result.model;
-  std::vector<Index> places(rows.rows(), -1);
-  for (const SvmPair& pair : result.pairs) {
-    for (const Index row : pair.rows) places[row] = 0;
-  }
-  for (const std::vector<Row>& members : classes.members) {
-    Index& count = model.support_counts.emplace_back();
-    for (const Row row : members) {
-      if (places[row] < 0) continue;
-      places[row] = std::ssize(model.support_rows);
-      model.support_rows.push_back(row);
-      ++count;
-    }
-  }
-  const std::vector<Index> starts = class_starts(model);
-  model.coefficients = Matrix<double>(starts.back(), std::ssize(classes.labels) - 1);
-  for (const SvmPair& pair : result.pairs) {
-    for (std::size_t i = 0; i < pair.rows.size(); ++i) {
-      const Index place = places[pair.rows[i]];
-      const bool is_first = place < starts[pair.first + 1];
-      model.coefficients(place, is_first ? pair.second - 1 : pair.first) =
-          is_first ? pair.alpha[i] : -pair.alpha[i];
-    }
-  }
-  const bool precomputed = model.kernel.type == KernelType::precomputed;
-  model.support_vectors =
-      pick_rows(context, rows, precomputed ? std::span<const Index>() : model.support_rows);
-}
-
-}  // namespace
-
 Matrix<double> linear_weights(const Context& context, const SvmModel& model,
                               std::span<const double> center) {
   const SamplesView vectors = model.support_vectors;
@@ -201,27 +209,21 @@ Matrix<double> linear_weights(const Context& context, const SvmModel& model,
   context.require_memory(Memory::host, 8.0 * std::ssize(model.biases) * vectors.columns(),
                          "the weights of the linear model");
   Matrix<double> w(std::ssize(model.biases), vectors.columns());
-  std::vector<double> stored(
-      vectors.columns());  // The coefficients of the rows that store a column.
+  std::vector<Extended> sums(vectors.columns());
   for_each_pair(static_cast<int>(model.classes.size()), [&](Index pair, int first, int second) {
-    std::ranges::fill(stored, 0);
-    double total = 0;
+    std::ranges::fill(sums, Extended{});
+    Extended total = {};
     double size = 0;
-    for (const auto& [side, column] : {std::pair(first, second - 1), std::pair(second, first)}) {
-      for (Index s = starts[side]; s < starts[side + 1]; ++s) {
-        const double coefficient = model.coefficients(s, column);
-        if (coefficient == 0) continue;
-        total += coefficient;
-        size += std::abs(coefficient);
-        vectors.for_each_cell(s, [&](Index j, double cell) {
-          w(pair, j) += coefficient * (cell - center[j]);
-          stored[j] += coefficient;
-        });
-      }
-    }
-    // A trained total is 0 but for rounding, which the center must not magnify.
-    const double noise = std::abs(total) < 1e-10 * size ? total : 0;
-    for (Index j = 0; j < w.columns(); ++j) w(pair, j) += (stored[j] - noise) * center[j];
+    for_each_term(model, starts, first, second, [&](Index s, Extended weight) {
+      total = total + weight;
+      size += std::abs(weight.high);
+      vectors.for_each_cell(s, [&](Index j, double cell) {
+        if (cell != 0) sums[j] = sums[j] + weight * extend(cell);
+      });
+    });
+    // A trained total is 0 but for rounding.
+    const Extended noise = std::abs(total.high) < 1e-10 * size ? total : Extended{};
+    for (Index j = 0; j < w.columns(); ++j) w(pair, j) = (sums[j] - noise * extend(center[j])).high;
   });
   return w;
 }

@@ -30,7 +30,10 @@ class CpuTrainer final : public TrainSteps {
     block_cells_.ensure(run.context(), Memory::host, cells);
     set_aside_.clear();
     may_shrink_ = true;
+    const bool has_residuals = !problem_->residual.empty();
+    problem_->residual.resize(problem_->size());
     activate(run.context(), count_rows(problem_->size()));
+    if (!has_residuals) compute_residuals(run.context());
   }
 
   void advance(Run& run) override {
@@ -67,6 +70,14 @@ class CpuTrainer final : public TrainSteps {
     if (std::exchange(problem.standing.stalled, false)) may_shrink_ = false;
   }
 
+  void reload(Run&) override {
+    may_shrink_ = true;
+    for (Row i = 0; i < std::ssize(members_); ++i) {
+      residuals_[i] = problem_->residual[members_[i]];
+      set_bars(i);
+    }
+  }
+
  private:
   // Rows that were dropped together, and the betas that the others had then.
   struct SetAside {
@@ -100,6 +111,17 @@ class CpuTrainer final : public TrainSteps {
     in_block_.assign(members_.size(), false);
     block_.clear();
     problem_->standing.settled = set_aside_.empty();
+  }
+
+  void compute_residuals(const Context& context) {
+    moves_.clear();
+    for (Row i = 0; i < problem_->size(); ++i) {
+      residuals_[i] = problem_->label(i);
+      if (problem_->beta[i] != 0) moves_.push_back({rows_[i], i, problem_->beta[i], is_free(i)});
+    }
+    updater_.apply(context, moves_, residuals_.data());
+    publish_residuals();
+    find_violators(context);
   }
 
   void publish_residuals() {

@@ -136,32 +136,23 @@ class Updater {
     return cache_.data() + slot * padded_;
   }
 
-  template <class Function>
-  void for_each_cell(Row row, const Function& function) const {
-    const T* cells = points_.cells_as<T>();
-    if (points_.layout == Layout::sparse) {
-      for (Index at = points_.offsets[row]; at < points_.offsets[row + 1]; ++at) {
-        function(points_.indices[at], cells[at]);
-      }
-    } else {
-      for (Index j = 0; j < points_.words; ++j) function(j, cells[row * points_.words + j]);
-    }
-  }
-
   // A linear kernel needs one product for each target: with the change in w.
   void apply_through_w(const Context& context, std::span<const Move> moves, double* residuals) {
     w_.resize(points_.words);
     for (const Move& move : moves) {
-      for_each_cell(move.row, [&](Index j, double cell) { w_[j] += move.change * cell; });
+      points_.for_each_cell<T>(move.row,
+                               [&](Index j, double cell) { w_[j] += move.change * cell; });
     }
     parallel_for(context, std::ssize(rows_), kCachedGrain, [&](const Chunk& chunk) {
       for (Index i = chunk.begin; i < chunk.end; ++i) {
         double product = 0;
-        for_each_cell(rows_[i], [&](Index j, double cell) { product += w_[j] * cell; });
+        points_.for_each_cell<T>(rows_[i], [&](Index j, double cell) { product += w_[j] * cell; });
         residuals[i] -= product * points_.formula.scale;
       }
     });
-    for (const Move& move : moves) for_each_cell(move.row, [&](Index j, double) { w_[j] = 0; });
+    for (const Move& move : moves) {
+      points_.for_each_cell<T>(move.row, [&](Index j, double) { w_[j] = 0; });
+    }
   }
 
   const Points& points_;

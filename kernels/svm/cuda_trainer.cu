@@ -94,6 +94,7 @@ class CudaTrainer final : public TrainSteps {
   }
 
   void settle(Run&) override {}
+  void reload(Run& run) override { upload_problems(run); }
 
  private:
   // The caller makes batches whose matrices fit whole, unless one alone does not.

@@ -261,7 +261,9 @@ void DevicePoints::assign(Run& run, const Points& points) {
   const bool sparse = points.layout == Layout::sparse;
   const Index cells = sparse ? points.offsets.back() : points.count * points.words;
   const Index depth = round_up(std::max<Index>(3 * points.words, 1), tiles::kDepth);
-  upload(run, points.cells.data(), cells * (floats ? 4 : 8), cells_);
+  const bool in_place = points.cells.memory() == Memory::device;
+  if (!in_place) upload(run, points.cells.data(), cells * (floats ? 4 : 8), cells_);
+  const std::byte* bytes = (in_place ? points.cells : cells_).data();
   upload(run, points.shifts, shifts_);
   if (points.layout == Layout::precomputed) upload(run, points.numbers, numbers_);
   if (sparse) {
@@ -269,11 +271,11 @@ void DevicePoints::assign(Run& run, const Points& points) {
     upload(run, points.indices.data(), cells, indices_);
   } else if (floats) {
     halves_.ensure(run.context(), Memory::device, points.count * depth);
-    cuda::for_each(run.context(), points.count * depth,
-                   SplitFloats{reinterpret_cast<const float*>(cells_.data()), points.words, depth,
-                               halves_.data()});
+    cuda::for_each(
+        run.context(), points.count * depth,
+        SplitFloats{reinterpret_cast<const float*>(bytes), points.words, depth, halves_.data()});
   }
-  view_ = {cells_.data(),  halves_.data(),  offsets_.data(), indices_.data(),
+  view_ = {bytes,          halves_.data(),  offsets_.data(), indices_.data(),
            shifts_.data(), numbers_.data(), points.words,    depth};
   layout_ = points.layout;
   formula_ = points.formula;

@@ -21,6 +21,7 @@ constexpr Index kLeastByteColumns = 24;
 constexpr Index kMostByteColumns = 32768;
 constexpr Index kCellsInChunk = 1 << 16;
 constexpr double kLargestHalf = 6e4;
+constexpr double kTensorTerms = 16;
 constexpr double kUnitsInReach = 32;  // The largest cell is once or twice this many units.
 
 // Fills `cells`, and returns the squared norm of what the row has beyond them.
@@ -115,14 +116,24 @@ double guess_grid_step(SamplesView rows, double low, double high) {
   return levels >= 1 && levels <= 255 ? (high - low) / levels : 0;
 }
 
-double sum_of_squares(std::span<const double> cells) {
-  double sums[4] = {};
+template <class Term>
+double sum_of_squares(std::size_t count, const Term& term) {
+  constexpr int kSums = 8;
+  double sums[kSums] = {};
   std::size_t j = 0;
-  for (; j + 4 <= cells.size(); j += 4) {
-    for (int lane = 0; lane < 4; ++lane) sums[lane] += cells[j + lane] * cells[j + lane];
+  for (; j + kSums <= count; j += kSums) {
+    for (int lane = 0; lane < kSums; ++lane) sums[lane] += term(j + lane) * term(j + lane);
   }
-  for (; j < cells.size(); ++j) sums[0] += cells[j] * cells[j];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; j < count; ++j) sums[0] += term(j) * term(j);
+  return std::accumulate(sums, sums + kSums, 0.0);
+}
+
+double sum_of_squares(std::span<const double> cells) {
+  return sum_of_squares(cells.size(), [&](std::size_t j) { return cells[j]; });
+}
+
+double squared_distance(std::span<const double> a, std::span<const double> b) {
+  return sum_of_squares(a.size(), [&](std::size_t j) { return a[j] - b[j]; });
 }
 
 // Returns the squared norm, or nothing if the row is farther from the grid than floats would be.
@@ -130,16 +141,16 @@ double sum_of_squares(std::span<const double> cells) {
 std::optional<double> encode_bytes(const Frame& frame, std::span<double> cells, std::uint8_t* bytes,
                                    std::int32_t& sum) {
   constexpr double kRounder = 0x1.8p52;
-  const double low = frame.grid_low;
+  const double* lows = frame.grid_lows.data();
   const double inverse = 1 / frame.grid_step;
   const Index columns = std::ssize(cells);
   for (Index j = 0; j < columns; ++j) {
-    const double level = (cells[j] - low) * inverse;
+    const double level = (cells[j] - lows[j]) * inverse;
     const auto byte = static_cast<std::uint8_t>(std::bit_cast<std::uint64_t>(level + kRounder));
     bytes[j] = byte;
     cells[j] = level - byte;
   }
-  std::fill(bytes + columns, bytes + round_up(columns, 4), 0);
+  for (Index j = columns; j % 4 != 0; ++j) bytes[j] = 0;
   std::int32_t total = 0;
   std::int32_t squares = 0;
   for (Index j = 0; j < columns; ++j) {
@@ -147,20 +158,13 @@ std::optional<double> encode_bytes(const Frame& frame, std::span<double> cells, 
     squares += bytes[j] * bytes[j];
   }
   sum = total;
-  if (!(sum_of_squares(cells) <= 0x1p-46 * squares)) return std::nullopt;
+  if (!frame.rounds_to_grid && !(sum_of_squares(cells) <= 0x1p-46 * squares)) return std::nullopt;
   return squares * frame.grid_step * frame.grid_step;
-}
-
-void set_norm(Points& points, const Frame& frame, Index i, double within, double beyond) {
-  points.squared_norms[i] = within + beyond;
-  const double outside_product = points.formula.differences ? beyond : within + beyond;
-  points.shifts[i] =
-      frame.kernel.type == KernelType::rbf ? -*frame.kernel.gamma * log2e * outside_product : 0;
 }
 
 template <class T>
 void reserve(const Context& context, Buffer<T>& buffer, Index size) {
-  if (size <= buffer.size()) return;
+  if (size <= buffer.size() && buffer.memory() == Memory::host) return;
   context.require_memory(Memory::host, static_cast<double>(size) * sizeof(T), "the encoded rows");
   buffer.ensure(context, Memory::host, size);
 }
@@ -169,7 +173,6 @@ template <class T>
 bool encode_dense(const Context& context, const Frame& frame, SamplesView rows, Points& points) {
   const Index columns = frame.columns;
   const Index stride = sizeof(T) == 1 ? round_up(columns, 4) : columns;
-  points.words = sizeof(T) == 1 ? stride / 4 : stride;
   reserve(context, points.cells, points.count * stride * Index{sizeof(T)});
   std::atomic<bool> fits = true;
   parallel_for(context, points.count, 1 + kCellsInChunk / (columns + 8), [&](const Chunk& chunk) {
@@ -179,9 +182,11 @@ bool encode_dense(const Context& context, const Frame& frame, SamplesView rows, 
       const double beyond = read_dense(rows, points.numbers[i], cells);
       T* to = reinterpret_cast<T*>(points.cells.data()) + i * stride;
       if constexpr (sizeof(T) == 1) {
+        const double centered = frame.rounds_to_grid ? squared_distance(cells, frame.center) : 0;
         const std::optional<double> norm = encode_bytes(frame, cells, to, points.byte_sums[i]);
         if (!norm || beyond != 0) fits = false;
-        set_norm(points, frame, i, norm.value_or(0), 0);
+        points.set_norm(frame, i, norm.value_or(0), 0);
+        if (frame.rounds_to_grid) points.squared_norms[i] = centered;  // As its floats will have.
       } else {
         // Differences need no center, and a far outlier in it would cost the other rows digits.
         if (points.formula.differences) std::copy(cells.begin(), cells.end(), to);
@@ -189,7 +194,7 @@ bool encode_dense(const Context& context, const Frame& frame, SamplesView rows, 
         if (!points.formula.differences) {
           for (Index j = 0; j < columns; ++j) to[j] = static_cast<T>(cells[j] * inverse);
         }
-        set_norm(points, frame, i, sum_of_squares(cells), beyond);
+        points.set_norm(frame, i, sum_of_squares(cells), beyond);
         if (!std::isfinite(points.squared_norms[i])) require_finite(rows, points.numbers[i]);
       }
     }
@@ -200,7 +205,6 @@ bool encode_dense(const Context& context, const Frame& frame, SamplesView rows, 
 template <class T>
 void encode_sparse(const Context& context, const Frame& frame, SamplesView rows, Points& points) {
   constexpr Index kGrain = 512;
-  points.words = frame.columns;
   points.offsets.assign(points.count + 1, 0);
   parallel_for(context, points.count, kGrain, [&](const Chunk& chunk) {
     for (Index i = chunk.begin; i < chunk.end; ++i) {
@@ -224,7 +228,7 @@ void encode_sparse(const Context& context, const Frame& frame, SamplesView rows,
         reinterpret_cast<T*>(points.cells.data())[at++] = static_cast<T>(value * inverse);
       });
       if (!std::isfinite(norm)) require_finite(rows, points.numbers[i]);
-      set_norm(points, frame, i, norm, 0);
+      points.set_norm(frame, i, norm, 0);
     }
   });
 }
@@ -286,9 +290,9 @@ Frame::Frame(const Context& context, const Kernel& given, SamplesView rows, bool
     if (stored[j] == 0) continue;
     const double low = survey.origin + survey.lows[j];
     const double high = survey.origin + survey.highs[j];
-    // A sparse column is centered only if it is mostly full and far from 0.
+    // A mostly full column that is far from 0 is centered without rounding, and stays sparse.
     const bool far = 2 * stored[j] > rows.rows() && std::abs(low + high) > 4 * (high - low);
-    if (movable && (layout == Layout::dense || far)) {
+    if (movable && (far || (layout == Layout::dense && kernel.type == KernelType::rbf))) {
       center[j] = survey.origin + survey.sums[j] / stored[j];
       if (layout == Layout::sparse) centered.push_back(static_cast<Row>(j));
     }
@@ -297,9 +301,30 @@ Frame::Frame(const Context& context, const Kernel& given, SamplesView rows, bool
   if (reach > 0) unit = std::ldexp(1 / kUnitsInReach, std::max(std::ilogb(reach), -500));
 
   if (layout == Layout::dense && columns >= kLeastByteColumns && columns <= kMostByteColumns) {
-    if (movable) grid_low = survey.origin + std::ranges::min(survey.lows);
-    grid_step = guess_grid_step(rows, grid_low, survey.origin + std::ranges::max(survey.highs));
+    const double low = movable ? survey.origin + std::ranges::min(survey.lows) : 0;
+    grid_lows.assign(columns, low);
+    grid_step = guess_grid_step(rows, low, survey.origin + std::ranges::max(survey.highs));
+    for (Index j = 0; j < columns; ++j) {
+      lows.push_back(survey.origin + survey.lows[j]);
+      widest_range = std::max(widest_range, survey.highs[j] - survey.lows[j]);
+    }
   }
+}
+
+std::optional<Frame> Frame::draft(const Context& context) const {
+  constexpr Index kLeastColumns = 300;
+  constexpr double kCoarsest = 0.01;  // In the kernel's exponent, for one step in every column.
+  const double step = widest_range / 255;
+  if (kernel.type != KernelType::rbf || columns < kLeastColumns ||
+      !simd::has_vnni(context.simd()) || !(step > 0) ||
+      !(*kernel.gamma * step * step * columns < kCoarsest)) {
+    return std::nullopt;
+  }
+  Frame rounded = *this;
+  rounded.grid_lows = lows;
+  rounded.grid_step = step;
+  rounded.rounds_to_grid = true;
+  return rounded;
 }
 
 Formula Frame::formula(Encoding encoding) const {
@@ -322,11 +347,15 @@ Formula Frame::formula(Encoding encoding) const {
   }
 }
 
-double Frame::rounding(Encoding encoding, double squared_norm) const {
+double Frame::rounding(Encoding encoding, Backend backend, double squared_norm) const {
   const bool narrow = encoding != Encoding::doubles;
   const double roundoff = narrow ? 0x1p-24 : 0x1p-53;
   // The roundings of a sum add up like a random walk. Bytes are summed exactly.
-  const double growth = encoding == Encoding::bytes ? 2 : 1 + std::sqrt(row_cells) / 4;
+  double growth = encoding == Encoding::bytes ? 2 : 1 + std::sqrt(row_cells) / 4;
+  // Tensor cores cut off the sum after each few terms, always toward 0, so that loss adds up.
+  if (backend == Backend::cuda && narrow && layout == Layout::dense) {
+    growth += row_cells / kTensorTerms;
+  }
   // So do those of the few floats that the CPU weighs and adds before it turns to double.
   const double weighing = narrow ? 6 : 0;
   const auto value_size = [&](double norm) {
@@ -358,8 +387,14 @@ Encoding Frame::cheapest(const Context& context, Backend backend) const {
   return has_byte_products && grid_step > 0 ? Encoding::bytes : Encoding::floats;
 }
 
-bool Points::assign(const Context& context, const Frame& frame, Encoding as, SamplesView rows,
-                    std::span<const Row> picks) {
+void Points::set_norm(const Frame& frame, Index i, double within, double beyond) {
+  squared_norms[i] = within + beyond;
+  const double outside_product = formula.differences ? beyond : within + beyond;
+  shifts[i] =
+      frame.kernel.type == KernelType::rbf ? -*frame.kernel.gamma * log2e * outside_product : 0;
+}
+
+void Points::describe(const Frame& frame, Encoding as, std::span<const Row> picks) {
   layout = frame.layout;
   encoding = as;
   formula = frame.formula(as);
@@ -368,6 +403,12 @@ bool Points::assign(const Context& context, const Frame& frame, Encoding as, Sam
   squared_norms.resize(count);
   shifts.resize(count);
   byte_sums.resize(count);
+  words = as == Encoding::bytes ? divide_up(frame.columns, 4) : frame.columns;
+}
+
+bool Points::assign(const Context& context, const Frame& frame, Encoding as, SamplesView rows,
+                    std::span<const Row> picks) {
+  describe(frame, as, picks);
   if (layout == Layout::sparse) {
     (as == Encoding::floats ? encode_sparse<float> : encode_sparse<double>)(context, frame, rows,
                                                                             *this);

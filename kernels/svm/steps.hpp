@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/svm/points.hpp"
@@ -25,9 +26,25 @@ struct Problem {
   std::vector<Row> rows;  // Of the Points.
   std::vector<double> lower, upper, beta, residual;
   Standing standing;
+  // In extended precision: what the betas lack, and a constant that all the residuals lack.
+  std::vector<double> beta_tails;
+  double level = 0;
+  // If not empty, only these have accurate residuals. The others are known not to violate.
+  std::vector<Row> worked;
 
   Index size() const { return std::ssize(rows); }
   double label(Index i) const { return upper[i] > 0 ? 1 : -1; }
+
+  /// The highest residual that may rise, and the lowest that may fall.
+  std::pair<double, double> extremes() const {
+    double highest = -kInfinity;
+    double lowest = kInfinity;
+    for (Index i = 0; i < size(); ++i) {
+      highest = scalar::Max(highest, beta[i] < upper[i] ? residual[i] : -kInfinity);
+      lowest = scalar::Min(lowest, beta[i] > lower[i] ? residual[i] : kInfinity);
+    }
+    return {highest, lowest};
+  }
 };
 
 /// Works on a batch of problems, which must outlive their turn.
@@ -42,6 +59,8 @@ class TrainSteps {
   virtual void advance(Run& run) = 0;
   /// Settles every problem.
   virtual void settle(Run& run) = 0;
+  /// Takes up the caller's changes to the betas and residuals of settled problems. Caches are kept.
+  virtual void reload(Run& run) = 0;
 };
 
 /// Weighted sums of kernel values. Source s of group g adds `coefficients(s, o)` times its kernel
@@ -66,10 +85,33 @@ class Evaluator {
   virtual void sums(Run& run, const Points& targets, double* out) = 0;
 };
 
+/// Reads dense device rows of the frame's width in place.
+class DeviceReader {
+ public:
+  virtual ~DeviceReader() = default;
+
+  /// As Points::assign, for floats or doubles, but a cell that is not finite only shows in the
+  /// norm.
+  virtual void encode(Run& run, Encoding as, RowsView rows, std::span<const Row> picks,
+                      Points& points) = 0;
+  /// The products of some rows with those of `w`, packed on the host with a row for each.
+  virtual void multiply(Run& run, RowsView rows, Index first, Index count, double* out) = 0;
+};
+
+/// `frame` must outlive the reader. `w` may be empty.
+std::unique_ptr<DeviceReader> make_cuda_reader(Run& run, const Frame& frame,
+                                               const Matrix<double>& w);
+
 /// `points` must outlive the steps, which keep at most `cache_bytes` of kernel values. The CPU
-/// takes one problem at a time.
+/// takes one problem at a time, and computes its residuals if it has none.
 std::unique_ptr<TrainSteps> make_cpu_trainer(const Points& points, double cache_bytes);
 std::unique_ptr<TrainSteps> make_cuda_trainer(Run& run, const Points& points, double cache_bytes);
+
+/// On the CPU, for points that are rounded to bytes. `frame` and `rows` give their floats.
+std::unique_ptr<TrainSteps> make_draft_trainer(const Frame& frame, SamplesView rows,
+                                               const Points& bytes, double cache_bytes);
+/// Smaller duals gain nothing from a draft.
+inline constexpr Index kLeastDraftRows = 3000;
 
 /// The rows of a block on the device. Its cache must hold that many rows of each problem.
 inline constexpr int kDeviceBlockRows = 256;

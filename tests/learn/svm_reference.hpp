@@ -116,4 +116,58 @@ inline void expect_optimal(const Labeled& data, const SvmOptions& options,
   }
 }
 
+#ifdef __SIZEOF_FLOAT128__
+using Quad = __float128;
+#else
+using Quad = long double;  // As wide on 64-bit Arm.
+#endif
+
+/// The decision values of two classes, for a linear or polynomial kernel, in 113 bits.
+inline std::vector<double> precise_decisions(const Labeled& data, const SvmResult& result) {
+  const Kernel& kernel = result.model.kernel;
+  const SvmPair& pair = result.pairs.at(0);
+  const Index columns = data.rows.columns();
+  std::vector<Quad> sums(data.labels.size(), result.model.biases[0]);
+  std::vector<Quad> w(columns);
+  for (std::size_t s = 0; s < pair.rows.size(); ++s) {
+    Quad beta = Quad{pair.alpha[s]} + (pair.alpha_tails.empty() ? 0 : pair.alpha_tails[s]);
+    if (data.labels[pair.rows[s]] != result.model.classes[0]) beta = -beta;
+    const double* x = &data.rows(pair.rows[s], 0);
+    for (Index j = 0; j < columns; ++j) w[j] += beta * x[j];
+    for (Index i = 0; kernel.type == KernelType::polynomial && i < data.rows.rows(); ++i) {
+      Quad dot = 0;
+      for (Index j = 0; j < columns; ++j) dot += Quad{x[j]} * data.rows(i, j);
+      Quad term = beta;
+      for (int k = 0; k < kernel.degree; ++k) term *= kernel.gamma.value_or(0) * dot + kernel.coef0;
+      sums[i] += term;
+    }
+  }
+  for (Index i = 0; kernel.type == KernelType::linear && i < data.rows.rows(); ++i) {
+    for (Index j = 0; j < columns; ++j) sums[i] += w[j] * data.rows(i, j);
+  }
+  return {sums.begin(), sums.end()};
+}
+
+/// The KKT conditions of two classes, given the decision values of the training rows.
+inline void expect_margins(const Labeled& data, const SvmOptions& options, const SvmResult& result,
+                           const std::vector<double>& decisions) {
+  EXPECT_EQ(result.stopped, StopReason::converged);
+  const SvmPair& pair = result.pairs.at(0);
+  std::vector<double> alpha(data.labels.size());
+  for (std::size_t s = 0; s < pair.rows.size(); ++s) alpha[pair.rows[s]] = pair.alpha[s];
+  double balance = 0;
+  double objective = 0;
+  for (std::size_t i = 0; i < alpha.size(); ++i) {
+    const double y = data.labels[i] == result.model.classes[0] ? 1 : -1;
+    const double excess = y * decisions[i] - 1;
+    ASSERT_TRUE(alpha[i] >= 0 && alpha[i] <= options.c) << "row " << i;
+    ASSERT_TRUE(alpha[i] == 0 || excess < 2 * options.tolerance) << "row " << i;
+    ASSERT_TRUE(alpha[i] == options.c || excess > -2 * options.tolerance) << "row " << i;
+    balance += y * alpha[i];
+    objective += alpha[i] * (excess - 1) / 2;
+  }
+  EXPECT_NEAR(balance, 0, 1e-9 * std::abs(objective));
+  EXPECT_NEAR(pair.objective, objective, 1e-4 * std::abs(objective));
+}
+
 }  // namespace reckon::test

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <sstream>
 
+#include "kernels/svm/points.hpp"
 #include "reckon/io.hpp"
 #include "tests/learn/svm_reference.hpp"
 #include "tests/support/backends.hpp"
@@ -36,6 +37,8 @@ class Svm : public BackendTest {
     return svm_predict(context(), result.model, rows).decisions.cells();
   }
 
+  static bool is_widest() { return GetParam().simd == supported_simd().back(); }
+
   static Numbers alpha_of(const SvmResult& result, Index rows) {
     Numbers alpha(rows);
     const SvmPair& pair = result.pairs.at(0);
@@ -58,6 +61,14 @@ class Svm : public BackendTest {
       ASSERT_EQ(prediction.labels[i],
                 result.model.classes[std::ranges::max_element(votes) - votes.begin()]);
     }
+  }
+
+  void expect_precisely_optimal(const Labeled& data, SamplesView rows,
+                                const SvmOptions& options) const {
+    const SvmResult result = train_on({rows, data.labels}, options);
+    const Numbers decisions = precise_decisions(data, result);
+    expect_margins(data, options, result, decisions);
+    EXPECT_THAT(decide(result, rows), Pointwise(DoubleNear(1e-3), decisions));
   }
 
   const Labeled six = {{{1, 1}, {1, 1.5}, {1.5, 1}, {2, 1.5}, {2, 1}, {1.5, 2}},
@@ -232,9 +243,127 @@ TEST_P(Svm, UnscaledFeaturesDoNotStallTheSolver) {
   expect_optimal(data, options, train(data, options));
 }
 
-TEST_P(Svm, AToleranceBeyondDoublesIsAnError) {
-  const Labeled data = {{{1, 1e9}, {3, 1e9}, {2, 1e9}}, {-1, 1, 1}};
-  EXPECT_THAT([&] { train(data, {{polynomial, 1, 3}}); }, refuses<NoAnswer>("out of reach"));
+TEST_P(Svm, ALinearKernelTakesAColumnOfAnyUsualScale) {
+  // Timestamps of a year in seconds and in milliseconds, and plain large columns.
+  for (const auto& [count, spread, offset, c] : {std::tuple(sized(300, 40), 3e7, 1.7e9, 1.0),
+                                                 {sized(300, 40), 3e10, 1.7e12, 1},
+                                                 {sized(300, 40), 3e6, 0, 1},
+                                                 {sized(300, 40), 3e5, 0, 100},
+                                                 {is_widest() ? 10000 : 600, 3e7, 1.7e9, 1}}) {
+    if (on_cuda() && spread != 3e7) continue;  // They all end on the host.
+    SCOPED_TRACE(testing::Message() << count << " rows over " << spread);
+    Labeled data = boxes(count, 4, 2, 21);
+    for (Index i = 0; i < count; ++i) data.rows(i, 0) = data.rows(i, 0) * spread + offset;
+    expect_precisely_optimal(data, data.rows, {.kernel = {linear}, .c = c});
+  }
+}
+
+TEST_P(Svm, ACubicKernelTakesFarOffsets) {
+  const Labeled line = {{{1, 1e9}, {3, 1e9}, {2, 1e9}}, {-1, 1, 1}};
+  EXPECT_THAT(decide(train(line, {{polynomial, 1, 3}}), line.rows),
+              Pointwise(DoubleNear(1e-3), {-1, 3, 1}));
+  for (const double offset : {100, 1000}) {
+    if (on_cuda() && offset > 100) break;
+    Labeled data = boxes(sized(150, 30), 3, 2, 22);
+    data.rows = mapped(data.rows, [&](double cell, Index, Index) { return 3 * cell + offset; });
+    expect_precisely_optimal(data, data.rows, {.kernel = {polynomial}});
+  }
+}
+
+TEST_P(Svm, SparseRowsTakeALargeColumn) {
+  Labeled data = boxes(sized(80, 30), 60, 2, 23, 0.04);
+  for (Index i = 0; i < data.rows.rows(); ++i) data.rows(i, 9) = 1e8 * std::sin(i);
+  expect_precisely_optimal(data, sparse_copy(data.rows), {.kernel = {linear}});
+  for (Index i = 0; i < data.rows.rows(); ++i) data.rows(i, 9) /= 1e4;
+  expect_precisely_optimal(data, sparse_copy(data.rows), {.kernel = {polynomial, 1, 2, 1}});
+}
+
+TEST_P(Svm, AHardMarginMayBeFarNarrowerThanANoiseColumn) {
+  // Each value of the noise comes with both classes, so it gets no weight.
+  Labeled data = {Matrix<double>(40, 2), Numbers(40)};
+  for (Index i = 0; i < 40; ++i) {
+    data.labels[i] = i % 2 == 0 ? 1 : -1;
+    data.rows(i, 0) = 1e7 * std::sin(i - i % 2);
+    data.rows(i, 1) = data.labels[i] * (i < 20 ? 0.25 : 1);
+  }
+  const SvmResult result = train(data, {.kernel = {linear}, .c = kHardMargin});
+  EXPECT_THAT(result.w.cells(), ElementsAre(DoubleNear(0, 1e-10), DoubleNear(4, 4e-3)));
+  EXPECT_NEAR(result.pairs[0].margin, 0.5, 1e-3);
+}
+
+TEST_P(Svm, NewtonStepsKeepEveryDualOfABatchRight) {
+  const Labeled data = boxes(sized(240, 48), 2, 3, 24);
+  const SvmOptions options = {.kernel = {rbf, 1}, .c = 1e5, .max_iterations = 1'000'000};
+  expect_optimal(data, options, train(data, options));
+}
+
+TEST_P(Svm, WideRowsOffAnyGridAreRightAfterADraft) {
+  if (!is_widest()) GTEST_SKIP() << "the other targets have no draft, or the same one";
+  // Few support vectors; a large C, which magnifies the draft's error; and too many to screen.
+  for (const auto& [signal, c] : {std::pair(1.0, 1.0), {1, 30}, {0.1, 1}}) {
+    Labeled data = boxes(3100, 301, 2, 25);
+    RandomStream random(26, 0);
+    for (Index i = 0; i < 3100; ++i) {
+      const double shift = (random.uniform() - 1.1 * signal * data.labels[i]) / 2;
+      for (Index j = 0; j < 301; ++j)
+        data.rows(i, j) += (j % 2 == data.labels[i] ? -0.4 : 0) + shift;
+    }
+    const SvmOptions options = {.kernel = {rbf, 0.002}, .c = c};
+    const SvmResult result = train(data, options);
+    EXPECT_FALSE(result.pairs[0].used_double);
+    const SvmPrediction exact = svm_predict(context(), result.model, data.rows, {.tolerance = 0});
+    expect_margins(data, options, result, exact.decisions.cells());
+  }
+}
+
+TEST_P(Svm, TheRoundingEstimateCoversTruncatedSums) {
+  if (!on_cuda()) GTEST_SKIP() << "only tensor cores truncate";
+  const Matrix<double> rows = boxes(2, 4096, 2, 27).rows;
+  double exact = 0;
+  float cut = 0;
+  for (Index first = 0; first < rows.columns(); first += 16) {
+    double terms = 0;
+    for (Index j = first; j < first + 16; ++j) terms += rows(0, j) * rows(0, j);
+    exact += terms;
+    const auto nearest = static_cast<float>(cut + terms);
+    cut = nearest > cut + terms ? std::nextafter(nearest, 0.0F) : nearest;
+  }
+  const svm::Frame frame(context(), {polynomial, 1, 1}, rows);
+  EXPECT_GT(exact - cut, frame.rounding(svm::Encoding::floats, Backend::cpu, exact));
+  EXPECT_LT(exact - cut, frame.rounding(svm::Encoding::floats, Backend::cuda, exact));
+}
+
+TEST_P(Svm, RowsArePredictedWhereTheyLie) {
+  const Labeled data = boxes(12, 37, 3, 28);
+  Matrix<double> queries = mapped(boxes(200, 37, 3, 29).rows, [](double cell, Index, Index) {
+    return std::round(cell * 512) / 512;
+  });
+  const Buffer<double> cells(context(), memory(), 200 * 37);
+  const MatrixView<double> rows(cells.data(), 200, 37, 1, 200, memory());
+  const Buffer<float> narrow(context(), memory(), 200 * 37);
+  const MatrixView<float> floats(narrow.data(), 200, 37, memory());
+  const std::vector<float> narrowed(queries.cells().begin(), queries.cells().end());
+  copy(context(), MatrixView(narrowed.data(), 200, 37), floats);
+  for (const Kernel& kernel : kKernels) {
+    const SvmResult result = train(data, {kernel});
+    copy(context(), queries, rows);
+    expect_plain_decisions(data, result, queries, floats);
+    EXPECT_THAT(svm_predict(context(), result.model, rows, {.tolerance = 0}).decisions.cells(),
+                Pointwise(DoubleNear(1e-3), decide(result, floats)));
+    if (on_cuda() && kernel.type == linear) {  // A copy of the rows would not fit this budget.
+      EXPECT_NO_THROW(
+          std::ignore = svm_predict(context({.memory_budget = 200 * 37 * 7}), result.model, rows));
+    }
+    Matrix<double> holed = queries;
+    holed(150, 3) = HUGE_VAL;
+    copy(context(), holed, rows);
+    EXPECT_THAT([&] { decide(result, rows); }, refuses<InvalidInput>("row 150, column 3"));
+  }
+}
+
+TEST_P(Svm, AToleranceBeyondAllPrecisionIsAnError) {
+  const Labeled data = {{{-1e16}, {1e16}, {-1e16}, {1e16}, {3e15}}, {1, 1, -1, -1, 1}};
+  EXPECT_THAT([&] { train(data, {{linear}}); }, refuses<NoAnswer>("out of reach", "32 digits"));
   EXPECT_THROW(train(boxes(sized(2000, 10), 3, 2, 20), {.tolerance = 1e-16}), NoAnswer);
 }
 
@@ -257,8 +386,7 @@ TEST_P(Svm, ThreadsChangeNoBit) {
     const SvmResult shared = svm_train(context({.threads = 3}), {data.rows, data.labels});
     EXPECT_TRUE(alone.model.coefficients == shared.model.coefficients);
     EXPECT_EQ(alone.model.biases, shared.model.biases);
-    if (classes == 2 && context().simd() == supported_simd().back())
-      expect_optimal(data, {}, shared);
+    if (classes == 2 && is_widest()) expect_optimal(data, {}, shared);
   }
 }
 

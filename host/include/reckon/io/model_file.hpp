@@ -45,6 +45,9 @@ struct SvmFile {
 /// Writes LIBSVM's format if the name ends in .model, and else ours. Numbers read back exactly.
 void write_svm(const std::filesystem::path& path, const SvmModel& model, const Schema& schema = {});
 
+/// Whether `path` names LIBSVM's format, and LIBSVM's own sums would cancel too far for this model.
+[[nodiscard]] bool libsvm_would_misjudge(const std::filesystem::path& path, const SvmModel& model);
+
 /// Throws InvalidInput if the format that `path` names cannot hold these, as write_svm would.
 void require_svm_format_holds(const std::filesystem::path& path, const Schema& schema,
                               std::span<const double> labels);

@@ -4,6 +4,7 @@
 // Lin, 2005). Pairs vote, one against one. No regression, nu-SVC or probabilities.
 //
 // Kernel values are floats while their rounding stays well under the tolerance, and doubles if not.
+// Linear and polynomial duals that doubles cannot solve get 32 digits and an active-set method.
 #pragma once
 
 #include <limits>
@@ -51,6 +52,9 @@ struct SvmModel {
   /// Support vectors x (classes - 1): y a against each other class, in order.
   Matrix<double> coefficients;
   std::vector<double> biases;  ///< For each pair; LIBSVM's rho, negated.
+  /// Empty, unless the features are so badly scaled that the coefficients need more digits than a
+  /// double has. Then each is the sum of its entries there and here.
+  Matrix<double> coefficient_tails = {};
 };
 
 struct SvmPair {
@@ -62,7 +66,8 @@ struct SvmPair {
   double gap = 0;     ///< The largest violation of the KKT conditions.
   double margin = 0;  ///< Its full width, 2 / |w|, in the kernel's feature space.
   Index iterations = 0;
-  bool used_double = false;  ///< Whether its kernel values were doubles.
+  bool used_double = false;              ///< Whether its kernel values were doubles, or finer.
+  std::vector<double> alpha_tails = {};  ///< See SvmModel::coefficient_tails.
 };
 
 struct SvmResult {
@@ -77,7 +82,7 @@ struct SvmResult {
 };
 
 /// Throws InvalidInput naming the bad row or option. Throws NoAnswer if a hard margin does not
-/// exist, or if even doubles cannot reach the tolerance.
+/// exist, or if rounding puts the tolerance out of reach.
 [[nodiscard]] SvmResult svm_train(const Context& context, const SvmInput& input,
                                   const SvmOptions& options = {});
 
