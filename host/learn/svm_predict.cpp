@@ -27,15 +27,6 @@ class Predictor {
       w_ = linear_weights(run.context(), model, frame_.center);
       return;
     }
-    norms_.resize(pairs_);
-    for_each_pair(classes_, [&](Index pair, int first, int second) {
-      Norms& norms = norms_[pair];
-      for_each_term(model, starts_, first, second, [&](Index, Extended weight) {
-        norms.sum += std::abs(weight.high);
-        norms.length += weight.high * weight.high;
-      });
-      norms.length = std::sqrt(norms.length);
-    });
     cheapest_ = frame_.cheapest(run.context(), placement_.backend);
     if (!prepare(run, cheapest_)) prepare(run, cheapest_ = Encoding::floats);
   }
@@ -82,13 +73,14 @@ class Predictor {
   struct Sources {
     Points points;
     std::unique_ptr<Evaluator> evaluator;
-    double largest_norm = 0;
+    std::vector<double> roundings;  // Of each pair's sum, over a target's rounding_root().
   };
 
-  // Of a pair's coefficients.
-  struct Norms {
-    double length = 0;
-    double sum = 0;
+  // A row whose decision values may be too far off.
+  struct Doubt {
+    Row row;
+    double error;
+    bool of_sign;
   };
 
   static constexpr Index kRowsInChunk = 256;
@@ -98,6 +90,11 @@ class Predictor {
     return model;
   }
   bool is_linear() const { return model_.kernel.type == KernelType::linear; }
+
+  // A kernel value's rounding is the product of its two rows' roots.
+  double rounding_root(Encoding encoding, double squared_norm) const {
+    return std::sqrt(frame_.rounding(encoding, placement_.backend, squared_norm));
+  }
 
   void check_rows(SamplesView rows, const SvmPredictOptions& options) const {
     check_samples(rows, "the rows");
@@ -123,9 +120,20 @@ class Predictor {
                                       count_rows(starts_.back()))) {
       return false;
     }
-    for (const double norm : sources.points.squared_norms) {
-      sources.largest_norm = std::max(sources.largest_norm, norm);
-    }
+    std::vector<double> roots;
+    for (const double norm : sources.points.squared_norms)
+      roots.push_back(rounding_root(encoding, norm));
+    // As in training, doubles are held to the worst case, and floats to the likely one.
+    for_each_pair(classes_, [&](Index, int first, int second) {
+      double sum = 0;
+      double squares = 0;
+      for_each_term(model_, starts_, first, second, [&](Index s, Extended weight) {
+        const double term = std::abs(weight.high) * roots[s];
+        sum += term;
+        squares += term * term;
+      });
+      sources.roundings.push_back(encoding == Encoding::doubles ? sum : std::sqrt(squares));
+    });
     sources.evaluator = make_evaluator(run, sources.points, {starts_, model_.coefficients});
     return true;
   }
@@ -162,7 +170,10 @@ class Predictor {
     for (Encoding encoding = cheapest_;; encoding = Encoding::doubles) {
       encode(run, encoding, rows, picks);
       evaluate(run, first);
-      picks = find_doubtful(first, tolerance);
+      std::vector<Doubt> doubts = find_doubts(first, tolerance);
+      if (encoding != Encoding::doubles) audit(run, rows, first, tolerance, doubts);
+      picks.resize(doubts.size());
+      std::ranges::transform(doubts, picks.begin(), &Doubt::row);
       if (picks.empty()) return;
       if (encoding == Encoding::doubles) break;
     }
@@ -230,23 +241,49 @@ class Predictor {
     });
   }
 
-  // The rows of `targets_` whose decision values may be too far off, or have the wrong sign.
-  std::vector<Row> find_doubtful(Index first, double tolerance) const {
-    std::vector<Row> doubtful;
-    const bool takes_worst = targets_.encoding == Encoding::doubles;  // As in training.
-    const double largest = sources_[static_cast<int>(targets_.encoding)].largest_norm;
+  std::vector<Doubt> find_doubts(Index first, double tolerance) const {
+    std::vector<Doubt> doubts;
+    const std::vector<double>& roundings = sources_[static_cast<int>(targets_.encoding)].roundings;
     for (Index t = 0; t < targets_.count; ++t) {
-      const double rounding = frame_.rounding(targets_.encoding, placement_.backend,
-                                              std::max(targets_.squared_norms[t], largest));
-      const double* values = &decisions_[(targets_.numbers[t] - first) * pairs_];
-      bool is_certain = true;
+      const double root = rounding_root(targets_.encoding, targets_.squared_norms[t]);
+      Doubt doubt = {targets_.numbers[t], 0, false};
       for (Index pair = 0; pair < pairs_; ++pair) {
-        const double error = rounding * (takes_worst ? norms_[pair].sum : norms_[pair].length);
-        is_certain &= error <= tolerance && error < std::abs(values[pair]);
+        const double error = root * roundings[pair];
+        doubt.error = std::max(doubt.error, error);
+        doubt.of_sign |= !(error < std::abs(decisions_[(doubt.row - first) * pairs_ + pair]));
       }
-      if (!is_certain) doubtful.push_back(targets_.numbers[t]);
+      if (doubt.of_sign || doubt.error > tolerance) doubts.push_back(doubt);
     }
-    return doubtful;
+    return doubts;
+  }
+
+  // The estimate takes every kernel value at its largest. If it doubts many rows, a sample in double
+  // shows what part of it is real. A doubt about a sign always stands.
+  void audit(Run& run, SamplesView& rows, Index first, double tolerance,
+             std::vector<Doubt>& doubts) {
+    constexpr Index kSample = 64;
+    constexpr double kAllowance = 4;
+    constexpr double kLeastRealPart = 0.02;  // The sample may all lie where the kernel vanishes.
+    if (tolerance == 0 || std::ranges::count(doubts, false, &Doubt::of_sign) < 4 * kSample) return;
+    const auto sampled = [&](Index i) -> const Doubt& { return doubts[i * doubts.size() / kSample]; };
+    const auto values = [&](Index i) { return &decisions_[(sampled(i).row - first) * pairs_]; };
+    std::vector<Row> picks;
+    std::vector<double> before;
+    for (Index i = 0; i < kSample; ++i) {
+      picks.push_back(sampled(i).row);
+      before.insert(before.end(), values(i), values(i) + pairs_);
+    }
+    encode(run, Encoding::doubles, rows, picks);
+    evaluate(run, first);
+    double part = 0;
+    for (Index at = 0; at < std::ssize(before); ++at) {
+      const double error = std::abs(values(at / pairs_)[at % pairs_] - before[at]);
+      part = std::max(part, error / sampled(at / pairs_).error);
+    }
+    part = std::max(kAllowance * part, kLeastRealPart);
+    std::erase_if(doubts, [&](const Doubt& doubt) {
+      return !doubt.of_sign && part * doubt.error <= tolerance;
+    });
   }
 
   void vote(const Context& context, Index count) {
@@ -270,7 +307,6 @@ class Predictor {
   Frame frame_;
   Placement placement_;
   Matrix<double> w_;
-  std::vector<Norms> norms_;
   Encoding cheapest_ = Encoding::doubles;
   std::array<Sources, 3> sources_;  // By encoding; each is made when it is first needed.
 

@@ -333,6 +333,18 @@ TEST_P(Svm, TheRoundingEstimateCoversTruncatedSums) {
   EXPECT_LT(exact - cut, frame.rounding(svm::Encoding::floats, Backend::cuda, exact));
 }
 
+TEST_P(Svm, LargeCoefficientsStillPredictWithinTheTolerance) {
+  const Labeled data = boxes(30, 5, 2, 30);
+  const Matrix<double> queries = boxes(400, 5, 2, 31).rows;
+  SvmResult result = train(data, {{rbf, 0.5}});
+  for (int round = 0; round < 6; ++round) {  // From where floats do, to where none will.
+    result.model.coefficients =
+        mapped(result.model.coefficients, [](double cell, Index, Index) { return 8 * cell; });
+    for (double& alpha : result.pairs[0].alpha) alpha *= 8;
+    expect_plain_decisions(data, result, queries, queries);
+  }
+}
+
 TEST_P(Svm, RowsArePredictedWhereTheyLie) {
   const Labeled data = boxes(12, 37, 3, 28);
   Matrix<double> queries = mapped(boxes(200, 37, 3, 29).rows, [](double cell, Index, Index) {
