@@ -257,15 +257,17 @@ class Predictor {
     return doubts;
   }
 
-  // The estimate takes every kernel value at its largest. If it doubts many rows, a sample in double
-  // shows what part of it is real. A doubt about a sign always stands.
+  // The estimate takes every kernel value at its largest. If it doubts many rows, a sample in
+  // double shows what part of it is real. A doubt about a sign always stands.
   void audit(Run& run, SamplesView& rows, Index first, double tolerance,
              std::vector<Doubt>& doubts) {
     constexpr Index kSample = 64;
     constexpr double kAllowance = 4;
     constexpr double kLeastRealPart = 0.02;  // The sample may all lie where the kernel vanishes.
     if (tolerance == 0 || std::ranges::count(doubts, false, &Doubt::of_sign) < 4 * kSample) return;
-    const auto sampled = [&](Index i) -> const Doubt& { return doubts[i * doubts.size() / kSample]; };
+    const auto sampled = [&](Index i) -> const Doubt& {
+      return doubts[i * doubts.size() / kSample];
+    };
     const auto values = [&](Index i) { return &decisions_[(sampled(i).row - first) * pairs_]; };
     std::vector<Row> picks;
     std::vector<double> before;

@@ -1,7 +1,6 @@
 // Wide RBF rows that lie on no grid. Rounded to bytes, they give a rough solution at a quarter of
 // the cost. Floats finish it on the support vectors and the rows near them. Bytes then screen the
-// other rows, and any that comes within a few times their measured error of violating is worked on
-// too.
+// other rows, and any that comes within twice their measured error of violating joins in.
 #include <numbers>
 #include <numeric>
 #include <utility>

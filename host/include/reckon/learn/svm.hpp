@@ -90,7 +90,7 @@ struct SvmResult {
 void check_model(const SvmModel& model);
 
 struct SvmPredictOptions {
-  /// How far a decision value may be off. One that is near 0 is always computed in double, so the
+  /// How far a decision value may be off. One that is near 0 is computed in double or finer, so the
   /// labels do not depend on this.
   double tolerance = 1e-3;
 };
