@@ -28,13 +28,13 @@ SweepSummary run_sweeps(Run& run, Workspace& workspace, VectorView<const double>
                         const SweepOptions& options) {
   // Sweeps write two arrays in turn. They are ordered so that the last one lands in `result`, and
   // so that the first does not write over its input.
-  auto& [spare_result, spare] = workspace.spare_values;
+  Buffer<double>& spare = workspace.spare_values[1];
   const Index states = values.size;
   const bool odd = options.sweeps % 2 == 1;
-  double* result = stage_output(run, next, spare_result);
+  double* result = stage_output(run, next, workspace.spare_values[0]);
   const double* start = stage_input(run, values, spare);
   bellman::Iterate iterate = {start, result, nullptr,
-                              stage_output(run, policy, workspace.spare_policy)};
+                              stage_output(run, policy, workspace.spare_policies[0])};
   if (options.sweeps > 1 || overlap(start, result, states)) {
     iterate.other = borrow(run, spare, states).data;
     const bool spare_first = overlap(start, result, states) || (!odd && start != iterate.other);
@@ -42,8 +42,7 @@ SweepSummary run_sweeps(Run& run, Workspace& workspace, VectorView<const double>
   }
 
   bellman::StopTest test;
-  const auto interruption =
-      workspace.sweep(run, iterate, options.discount, options.sweeps, false, test);
+  const auto interruption = workspace.sweep(run, iterate, {options.discount}, options.sweeps, test);
   deliver(run, iterate.current, next);
   deliver(run, iterate.policy, policy);
   return {test.sweeps(), test.change().residual(),
@@ -58,8 +57,8 @@ RunReport run_q_values(Run& run, Workspace& workspace, VectorView<const double> 
     target = {borrow(run, workspace.spare_q, q.rows * q.columns).data, q.rows, q.columns, memory};
   }
   const double* staged = stage_input(run, values, workspace.spare_values[0]);
-  workspace.steps().for_each_state(
-      run, bellman::WriteQValues{workspace.model(), staged, discount, target});
+  workspace.for_each(run, q.rows, workspace.facts().transitions,
+                     bellman::WriteQValues{workspace.model(), staged, discount, target});
   if (q.memory != memory) run.transfer(target, q);
   return run.report();
 }

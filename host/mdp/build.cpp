@@ -14,10 +14,6 @@ namespace {
 
 constexpr Index kCellsPerChunk = 64 << 10;
 
-std::string name_of(std::span<const std::string> names, std::int32_t number) {
-  return number >= 0 && number < std::ssize(names) ? names[number] : std::to_string(number);
-}
-
 // One state at a time, in its final form: sorted, merged and rescaled.
 class StateReader {
  public:
@@ -42,7 +38,8 @@ class StateReader {
     const auto terminal = terminals_.empty() ? terminals_.end() : terminals_.find(state);
     if (terminal == terminals_.end()) source_.append(state, transitions_);
     if (transitions_.empty()) {
-      choices.push_back({kNoAction, terminal == terminals_.end() ? 0 : terminal->second, 0});
+      choices.push_back(
+          {kNoAction, terminal == terminals_.end() ? own_value(state) : terminal->second, 0});
       facts_.has_terminals = true;
       return;
     }
@@ -72,6 +69,12 @@ class StateReader {
   [[noreturn]] void refuse(const Transition& at, const Parts&... parts) const {
     throw InvalidInput(message("state ", name_of(options_.state_names, at.state), ", action ",
                                name_of(options_.action_names, at.action), ": ", parts...));
+  }
+
+  double own_value(std::int32_t state) const {
+    const double value = source_.terminal_value ? source_.terminal_value(state) : 0;
+    if (std::isfinite(value)) return value;
+    throw InvalidInput(message("terminal state ", state, " has the value ", value));
   }
 
   void check(const Transition& t) const {
@@ -104,6 +107,8 @@ class StateReader {
     choices.push_back({row.front().action, reward, std::ssize(entries)});
     facts_.action_count = std::max(facts_.action_count, row.front().action + 1);
     facts_.longest_row = std::max(facts_.longest_row, std::ssize(entries) - first);
+    facts_.longest_listing = std::max(facts_.longest_listing, std::ssize(row));
+    facts_.sum_error = std::max(facts_.sum_error, std::abs(total - 1));
     facts_.largest_reward = std::max(facts_.largest_reward, std::abs(reward));
   }
 
@@ -149,6 +154,8 @@ void include(ModelFacts& all, const ModelFacts& part) {
   all.transitions += part.transitions;
   all.action_count = std::max(all.action_count, part.action_count);
   all.longest_row = std::max(all.longest_row, part.longest_row);
+  all.longest_listing = std::max(all.longest_listing, part.longest_listing);
+  all.sum_error = std::max(all.sum_error, part.sum_error);
   all.has_terminals = all.has_terminals || part.has_terminals;
   all.largest_reward = std::max(all.largest_reward, part.largest_reward);
   all.cancelled_reward = std::max(all.cancelled_reward, part.cancelled_reward);
@@ -160,19 +167,15 @@ void require_room(const Context& context, double states, double choices, double 
                          message("a model of ", static_cast<Index>(states), " states"));
 }
 
-}  // namespace
-
-// Reads the source twice, to count and then to fill: fresh memory costs more than the second read.
-PackedModel build_direct(const Context& context, const TransitionSource& source,
-                         const MdpOptions& options) {
+Index states_per_chunk(const TransitionSource& source) {
   if (source.states < 1) throw InvalidInput("the model has no states");
-  if (!(options.sum_tolerance >= 0 && options.sum_tolerance < 1)) {
-    throw InvalidInput(message("sum_tolerance must be in [0, 1), not ", options.sum_tolerance));
-  }
-  require_room(context, source.states, source.states, 0);
-  const auto terminals = index_terminals(options, source.states);
-  const Index grain = divide_up(source.states, divide_up(source.cells + 1, kCellsPerChunk));
+  return divide_up(source.states, divide_up(source.cells + 1, kCellsPerChunk));
+}
 
+std::vector<ModelFacts> survey_chunks(const Context& context, const TransitionSource& source,
+                                      const MdpOptions& options,
+                                      const std::unordered_map<std::int32_t, double>& terminals) {
+  const Index grain = states_per_chunk(source);
   std::vector<ModelFacts> parts(divide_up(source.states, grain));
   parallel_for(context, source.states, grain, [&](const Chunk& chunk) {
     ModelFacts facts;
@@ -184,6 +187,58 @@ PackedModel build_direct(const Context& context, const TransitionSource& source,
     }
     parts[chunk.index] = facts;
   });
+  return parts;
+}
+
+}  // namespace
+
+std::string name_of(std::span<const std::string> names, std::int32_t number) {
+  return number >= 0 && number < std::ssize(names) ? names[number] : std::to_string(number);
+}
+
+ModelFacts survey(const Context& context, const TransitionSource& source) {
+  ModelFacts facts = {.states = source.states, .action_count = source.least_actions};
+  for (const ModelFacts& part : survey_chunks(context, source, {}, {})) include(facts, part);
+  return facts;
+}
+
+PackedModel pack(const Context& context, const TransitionSource& source,
+                 const MdpOptions& options) {
+  return compress(context, build_direct(context, source, options));
+}
+
+Mdp derive(const Context& context, const ModelFacts& origin, std::int32_t states,
+           const AppendTransitions& append,
+           const std::function<double(std::int32_t)>& terminal_value) {
+  constexpr double kRebuildRoundings = 8;  // Weighting, merging and rescaling a probability again.
+  PackedModel model =
+      pack(context, {states, 0, origin.transitions + states, append, terminal_value}, {});
+  model.extra_roundings = origin.extra_roundings + kRebuildRoundings;
+  model.cancelled_reward += origin.cancelled_reward;
+  return Mdp(std::move(model));
+}
+
+void append_transitions(const ModelView& model, std::int32_t state, std::vector<Transition>& to) {
+  const Span choices = model.choices_of(state);
+  for (Index choice = choices.begin; choice < choices.end; ++choice) {
+    model.for_each_entry(state, model.row_of(choice), 0, 1, [&](double probability, Index next) {
+      if (probability == 0) return;
+      to.push_back({state, model.actions[choice], static_cast<std::int32_t>(next), probability,
+                    model.reward(state, choices.begin, choice)});
+    });
+  }
+}
+
+// Reads the source twice, to count and then to fill: fresh memory costs more than the second read.
+PackedModel build_direct(const Context& context, const TransitionSource& source,
+                         const MdpOptions& options) {
+  const Index grain = states_per_chunk(source);
+  if (!(options.sum_tolerance >= 0 && options.sum_tolerance < 1)) {
+    throw InvalidInput(message("sum_tolerance must be in [0, 1), not ", options.sum_tolerance));
+  }
+  require_room(context, source.states, source.states, 0);
+  const auto terminals = index_terminals(options, source.states);
+  std::vector<ModelFacts> parts = survey_chunks(context, source, options, terminals);
 
   PackedModel model;
   model.states = source.states;

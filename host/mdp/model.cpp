@@ -6,15 +6,11 @@
 
 #include "host/core/staging.hpp"
 #include "host/mdp/build.hpp"
-#include "kernels/bellman/backup.hpp"
 
 namespace reckon {
 namespace {
 
-bellman::PackedModel pack(const Context& context, const bellman::TransitionSource& source,
-                          const MdpOptions& options) {
-  return bellman::compress(context, bellman::build_direct(context, source, options));
-}
+using bellman::pack;
 
 std::int32_t count_states(std::span<const Transition> transitions, const MdpOptions& options) {
   if (options.states < 0) throw InvalidInput("the number of states is negative");
@@ -151,25 +147,26 @@ bool Mdp::is_terminal(std::int32_t state) const {
   return packed_->view().is_terminal(state);
 }
 
+std::vector<std::int32_t> Mdp::terminal_states() const {
+  const bellman::ModelView model = packed_->view();
+  std::vector<std::int32_t> terminals;
+  for (std::int32_t state = 0; model.has_terminals && state < model.states; ++state) {
+    if (model.is_terminal(state)) terminals.push_back(state);
+  }
+  return terminals;
+}
+
 std::vector<Transition> Mdp::transitions_from(std::int32_t state) const {
   check_state(*packed_, state);
-  const bellman::ModelView model = packed_->view();
-  const bellman::Span choices = model.choices_of(state);
   std::vector<Transition> result;
-  for (Index choice = choices.begin; choice < choices.end; ++choice) {
-    model.for_each_entry(state, model.row_of(choice), 0, 1, [&](double probability, Index next) {
-      if (probability == 0) return;
-      result.push_back({state, model.actions[choice], static_cast<std::int32_t>(next), probability,
-                        model.reward(state, choices.begin, choice)});
-    });
-  }
+  bellman::append_transitions(packed_->view(), state, result);
   return result;
 }
 
 std::vector<double> Mdp::initial_values() const {
   std::vector<double> values = make_vector<double>(states());
-  const bellman::WriteInitialValue write = {packed_->view(), values.data()};
-  for (Index state = 0; state < states(); ++state) write(state);
+  const bellman::ModelView model = packed_->view();
+  for (Index state = 0; state < states(); ++state) values[state] = model.fixed_value(state);
   return values;
 }
 

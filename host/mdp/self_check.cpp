@@ -3,7 +3,8 @@
 
 #include "host/mdp/workspace.hpp"
 #include "reckon/core/random.hpp"
-#include "reckon/mdp/bellman.hpp"
+#include "reckon/mdp/grid_world.hpp"
+#include "reckon/mdp/solve.hpp"
 
 namespace reckon::bellman {
 namespace {
@@ -29,20 +30,36 @@ Mdp model_with(const Context& context, Layout layout) {
   return Mdp::from_transitions(context, transitions);
 }
 
+bool close(const std::vector<double>& a, const std::vector<double>& b, double tolerance) {
+  return std::equal(a.begin(), a.end(), b.begin(),
+                    [&](double x, double y) { return std::abs(x - y) <= tolerance; });
+}
+
+bool sweeps_agree(const Context& cpu, const Context& cuda, const Mdp& mdp) {
+  const std::vector<double> start = mdp.initial_values();
+  const SweepOptions options = {.discount = 0.9, .sweeps = 4};
+  const SweepResult expected = bellman_sweeps(cpu, mdp, start, options);
+  const SweepResult actual = bellman_sweeps(cuda, mdp, start, options);
+  return std::abs(expected.residual - actual.residual) < 1e-12 &&
+         close(expected.values, actual.values, 1e-12);
+}
+
 }  // namespace
 
+// The other steps need no check: whatever they do, a sweep judges it.
 bool backends_agree(const Context& cpu, const Context& cuda) {
-  const auto layouts = {Layout::direct, Layout::shared_rows, Layout::stencils};
-  return std::all_of(layouts.begin(), layouts.end(), [&](Layout layout) {
-    const Mdp mdp = model_with(cpu, layout);
-    const std::vector<double> start = mdp.initial_values();
-    const SweepOptions options = {.discount = 0.9, .sweeps = 4};
-    const SweepResult expected = bellman_sweeps(cpu, mdp, start, options);
-    const SweepResult actual = bellman_sweeps(cuda, mdp, start, options);
-    const auto close = [](double a, double b) { return std::abs(a - b) < 1e-12; };
-    return close(expected.residual, actual.residual) &&
-           std::equal(expected.values.begin(), expected.values.end(), actual.values.begin(), close);
-  });
+  for (const Layout layout : {Layout::direct, Layout::shared_rows, Layout::stencils}) {
+    if (!sweeps_agree(cpu, cuda, model_with(cpu, layout))) return false;
+  }
+  const MdpSolveOptions options = {
+      .discount = 0.9, .max_iterations = 3, .method = MdpMethod::value};
+  Matrix<std::uint8_t> cells(20, 30);
+  cells(9, 9) = 1;
+  const GridWorld grid(cpu, cells, {{CellRole::open, -1}, {CellRole::terminal, 5}}, 0.2);
+  const std::vector<MdpProblem> batch(2, {grid.model().tabulate(cpu), options});
+  const std::vector<double> expected = solve_mdp(cpu, grid.model(), options).values;
+  return close(expected, solve_mdp(cuda, grid.model(), options).values, 1e-11) &&
+         close(expected, solve_mdp_batch(cuda, batch).solutions[1].values, 1e-11);
 }
 
 }  // namespace reckon::bellman

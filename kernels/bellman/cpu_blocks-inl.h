@@ -3,14 +3,24 @@
 #define RECKON_BELLMAN_SWEEP_DEFINED
 namespace reckon::bellman {
 
+// Bounds on each choice's expected next value, by which a sweep passes over rows that cannot win.
+// It is at most min(known[choice] + drift, highest) + slack.
+struct Ceilings {
+  double* known = nullptr;
+  double drift = 0;    // The sum, over the sweeps so far, of the most that any value rose.
+  double highest = 0;  // Of the values.
+  double slack = 0;    // For rounding.
+};
+
 struct Sweep {
   const ModelView& model;
   const double* values;
   double* next;
   std::int32_t* policy;
   double* expected;  // For each shared row.
-  double discount;
+  Operator backup;
   bool compensated;
+  Ceilings ceilings = {};
 };
 
 }  // namespace reckon::bellman
@@ -107,7 +117,7 @@ HWY_INLINE void with_row_product(const Sweep& sweep, Index last_row, const Funct
 }
 
 HWY_INLINE void store(const Sweep& sweep, Index state, const Best& best) {
-  sweep.next[state] = best.value;
+  sweep.next[state] = best.value + sweep.backup.bonus;
   if (sweep.policy != nullptr) sweep.policy[state] = sweep.model.actions[best.choice];
 }
 
@@ -120,7 +130,41 @@ HWY_NOINLINE void maximize(const Sweep& shared, Span states, const Expect& expec
   for (Index state = states.begin; state < states.end; ++state) {
     Best best;
     for (Index choice = first_choice[state]; choice < first_choice[state + 1]; ++choice) {
-      best.offer(rewards[choice] + sweep.discount * expect(choice), choice);
+      best.offer(q_value(sweep.backup, rewards[choice], expect(choice)), choice);
+    }
+    store(sweep, state, best);
+  }
+}
+
+// The same bits as maximize. The choice with the highest ceiling goes first, to set the bar high.
+template <class Expect>
+HWY_NOINLINE void maximize_lazily(const Sweep& shared, Span states, const Expect& expect) {
+  const Sweep sweep = shared;
+  const Ceilings ceilings = sweep.ceilings;
+  const double* rewards = sweep.model.rewards;
+  const auto ceiling = [&](Index choice) {
+    const double expected = std::min(ceilings.known[choice] + ceilings.drift, ceilings.highest);
+    return q_value(sweep.backup, rewards[choice], expected + ceilings.slack);
+  };
+  const auto evaluate = [&](Index choice) HWY_ATTR {
+    const double expected = expect(choice);
+    ceilings.known[choice] = expected - ceilings.drift;
+    return q_value(sweep.backup, rewards[choice], expected);
+  };
+  for (Index state = states.begin; state < states.end; ++state) {
+    const Span choices = {sweep.model.first_choice[state], sweep.model.first_choice[state + 1]};
+    Best likely = {.choice = choices.begin};
+    for (Index choice = choices.begin; choice < choices.end; ++choice) {
+      likely.offer(ceiling(choice), choice);
+    }
+    likely.value = evaluate(likely.choice);
+    Best best;
+    for (Index choice = choices.begin; choice < choices.end; ++choice) {
+      if (choice == likely.choice) {
+        best.offer(likely.value, choice);
+      } else if (ceiling(choice) >= std::max(likely.value, best.value)) {
+        best.offer(evaluate(choice), choice);
+      }
     }
     store(sweep, state, best);
   }
@@ -134,6 +178,7 @@ HWY_INLINE void apply_stencil(D tag, const Sweep& sweep, const ModelView& model,
   hn::Vec<D> action[Vectors];
   for (int v = 0; v < Vectors; ++v) best[v] = action[v] = Set(tag, -kInfinity);
 
+  const auto sign = Set(tag, sweep.backup.sign);
   const Span choices = model.choices_of(state);
   for (Index choice = choices.begin; choice < choices.end; ++choice) {
     hn::Vec<D> expected[Vectors];
@@ -149,9 +194,9 @@ HWY_INLINE void apply_stencil(D tag, const Sweep& sweep, const ModelView& model,
     const Index slot = (choice - choices.begin) * model.states + state;
     for (int v = 0; v < Vectors; ++v) {
       const auto reward = model.state_rewards != nullptr
-                              ? LoadU(tag, model.state_rewards + slot + v * kStep)
-                              : Set(tag, model.rewards[choice]);
-      const auto q = MulAdd(Set(tag, sweep.discount), expected[v], reward);
+                              ? sign * LoadU(tag, model.state_rewards + slot + v * kStep)
+                              : sign * Set(tag, model.rewards[choice]);
+      const auto q = MulAdd(Set(tag, sweep.backup.discount), expected[v], reward);
       action[v] = IfThenElse(q > best[v], label, action[v]);
       best[v] = Max(q, best[v]);
     }
@@ -159,7 +204,7 @@ HWY_INLINE void apply_stencil(D tag, const Sweep& sweep, const ModelView& model,
 
   const hn::Rebind<std::int32_t, D> labels;
   for (int v = 0; v < Vectors; ++v) {
-    StoreU(best[v], tag, sweep.next + state + v * kStep);
+    StoreU(best[v] + Set(tag, sweep.backup.bonus), tag, sweep.next + state + v * kStep);
     if (sweep.policy != nullptr) {
       StoreU(DemoteTo(labels, action[v]), labels, sweep.policy + state + v * kStep);
     }
@@ -201,8 +246,8 @@ HWY_NOINLINE void sweep_stencils(const Sweep& shared, Span states) {
   }
 }
 
-// The block is still in cache, so this second look moves no memory.
-Change measure(const Sweep& sweep, Span states) {
+// After a sweep the block is still in cache, so this second look moves no memory.
+Change measure_block(const double* before, const double* after, Span states) {
   auto least_step = Set(kTag, kInfinity);
   auto greatest_step = Set(kTag, -kInfinity);
   auto least_value = least_step;
@@ -210,8 +255,8 @@ Change measure(const Sweep& sweep, Span states) {
   auto poison = Zero(kTag);
   Index state = states.begin;
   for (; state + kWidth <= states.end; state += kWidth) {
-    const auto value = LoadU(kTag, sweep.next + state);
-    const auto step = value - LoadU(kTag, sweep.values + state);
+    const auto value = LoadU(kTag, after + state);
+    const auto step = value - LoadU(kTag, before + state);
     least_step = Min(least_step, step);
     greatest_step = Max(greatest_step, step);
     least_value = Min(least_value, value);
@@ -221,7 +266,7 @@ Change measure(const Sweep& sweep, Span states) {
   Change change = {min_of_lanes(least_step), max_of_lanes(greatest_step), min_of_lanes(least_value),
                    max_of_lanes(greatest_value), sum_of_lanes(poison)};
   for (; state < states.end; ++state) {
-    change = change + Change::of(sweep.values[state], sweep.next[state]);
+    change = change + Change::of(before[state], after[state]);
   }
   return change;
 }
@@ -234,21 +279,62 @@ void expect_rows(const Sweep& sweep, Span rows) {
 
 Change sweep_states(const Sweep& sweep, Span states) {
   const ModelView& model = sweep.model;
-  if (model.layout == Layout::direct) {
-    with_row_product(sweep, model.first_choice[states.end] - 1,
-                     [&](const auto& expect) HWY_ATTR { maximize(sweep, states, expect); });
+  if (sweep.backup.discount == 0 && model.layout != Layout::stencils) {
+    maximize(sweep, states, [](Index) { return 0.0; });
+  } else if (model.layout == Layout::direct) {
+    with_row_product(sweep, model.first_choice[states.end] - 1, [&](const auto& expect) HWY_ATTR {
+      if (sweep.ceilings.known != nullptr) return maximize_lazily(sweep, states, expect);
+      maximize(sweep, states, expect);
+    });
   } else if (model.layout == Layout::shared_rows) {
     maximize(sweep, states, [expected = sweep.expected, rows = model.row_of_choice](Index choice) {
       return expected[rows[choice]];
     });
   } else if (sweep.compensated) {
     for (Index state = states.begin; state < states.end; ++state) {
-      store(sweep, state, back_up<CompensatedSum>(model, state, sweep.values, sweep.discount));
+      store(sweep, state, back_up<CompensatedSum>(model, state, sweep.values, sweep.backup));
     }
   } else {
     sweep_stencils(sweep, states);
   }
-  return measure(sweep, states);
+  return measure_block(sweep.values, sweep.next, states);
+}
+
+template <class Real, class Product>
+HWY_INLINE Change add_terms(const Series<Real> series, Span states, const Product& product) {
+  Real least = std::numeric_limits<Real>::infinity();
+  Real greatest = -least;
+  for (Index state = states.begin; state < states.end; ++state) {
+    const Real term = series.add(state, product(state));
+    least = scalar::Min(least, term);
+    greatest = scalar::Max(greatest, term);
+  }
+  return Change::of(0, least) + Change::of(0, greatest);
+}
+
+Change relax_states(const ModelView& model, const RelaxJob& job, Index sweep, Span states) {
+  if (job.packed.entries != nullptr) {
+    const Series<float> series = job.narrow.at(sweep);
+    const PackedRows rows = job.packed;
+    return add_terms(series, states,
+                     [=](Index state) { return rows.product<1>(state, series.last); });
+  }
+  const Series<double> series = job.wide.at(sweep);
+  const auto row_of = [&](Index state) {
+    return model.row_of(model.choice_of(state, job.policy[state]));
+  };
+  if (model.layout == Layout::stencils) {
+    return add_terms(series, states, [&](Index state) {
+      return job.discount * model.expectation<PlainSum>(state, row_of(state), series.last).value();
+    });
+  }
+  Change change;
+  const Sweep product = {model, series.last, nullptr, nullptr, nullptr, {}, false};
+  with_row_product(product, model.rows - 1, [&](const auto& expect) HWY_ATTR {
+    change = add_terms(series, states,
+                       [&](Index state) HWY_ATTR { return job.discount * expect(row_of(state)); });
+  });
+  return change;
 }
 
 }  // namespace

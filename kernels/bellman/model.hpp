@@ -79,6 +79,11 @@ struct ModelFacts {
   double largest_reward = 0;  // In magnitude, terminal values apart.
   // The most that was cancelled in a sum of probability x reward; its rounding outlives it.
   double cancelled_reward = 0;
+  // Roundings in a backup that compensated sums do not remove, beyond those of a plain table.
+  double extra_roundings = 0;
+  // Of the transitions as they were listed, before merging and rescaling.
+  Index longest_listing = 0;
+  double sum_error = 0;
 };
 
 template <class T>
@@ -105,6 +110,25 @@ struct ModelView : ModelFacts, ModelArrays<ConstPointer> {
                                     : rewards[choice];
   }
   RECKON_HD bool is_terminal(Index state) const { return actions[choices_of(state).begin] < 0; }
+  /// The fixed value of a terminal state, and 0 for any other.
+  RECKON_HD double fixed_value(Index state) const {
+    const Index first = choices_of(state).begin;
+    return actions[first] < 0 ? reward(state, first, first) : 0;
+  }
+  /// The state's first choice whose action is not below `action`, or else its last.
+  RECKON_HD Index choice_of(Index state, std::int32_t action) const {
+    auto [low, high] = choices_of(state);
+    if (action >= 0 && low + action < high && actions[low + action] == action) return low + action;
+    for (--high; low < high;) {
+      const Index middle = (low + high) / 2;
+      if (actions[middle] < action) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
 
   /// Calls `function(probability, next_state)` for the entries `lane`, `lane + lanes`, ... of a row
   /// of `state`.

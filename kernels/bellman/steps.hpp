@@ -3,7 +3,8 @@
 
 #include <memory>
 
-#include "kernels/bellman/backup.hpp"
+#include "kernels/bellman/elementwise.hpp"
+#include "kernels/bellman/grid_moves.hpp"
 #include "kernels/bellman/stop_test.hpp"
 #include "reckon/core/run.hpp"
 
@@ -14,40 +15,72 @@ struct SweepJob {
   // The first sweep writes `first`, the next `second`, and so on in turn. `second` may be `start`.
   double* first;
   double* second;
-  std::int32_t* policy;  // May be null.
-  double discount;
+  std::int32_t* policy;  // May be null for a table.
+  Operator backup;
   Index sweeps;
+  Index policy_stride = 0;  // Each sweep writes its policy this much further on.
 
   RECKON_HD double* output(Index sweep) const { return sweep % 2 == 0 ? first : second; }
   RECKON_HD const double* input(Index sweep) const {
     return sweep == 0 ? start : output(sweep - 1);
   }
+  RECKON_HD std::int32_t* policy_of(Index sweep) const { return policy + sweep * policy_stride; }
+  FunctionSweep function_sweep(Index sweep, bool rescale) const {
+    return {input(sweep), output(sweep), policy_of(sweep), backup, rescale};
+  }
 };
 
-class Steps {
+/// A step shows each Change to `test`, until its job is done or the test has a verdict.
+class Sweeper {
  public:
-  virtual ~Steps() = default;
-
-  /// Sweeps, showing each Change to `test`, until the job is done or the test has a verdict.
-  virtual void sweep(Run& run, const SweepJob& job, StopTest& test) = 0;
-
-  virtual void for_each_state(Run& run, const WriteInitialValue& function) = 0;
-  virtual void for_each_state(Run& run, const ShiftValue& function) = 0;
-  virtual void for_each_state(Run& run, const AverageValues& function) = 0;
-  virtual void for_each_state(Run& run, const WriteQValues& function) = 0;
+  virtual ~Sweeper() = default;
+  virtual void sweep(const Context& context, const SweepJob& job, StopTest& test) = 0;
 };
 
-/// Implements each for_each_state by the template `Backend::apply(run, function)`.
-template <class Backend>
-class StepsOf : public Steps {
+class Relaxer {
  public:
-  void for_each_state(Run& run, const WriteInitialValue& f) final { Backend::apply(run, f); }
-  void for_each_state(Run& run, const ShiftValue& f) final { Backend::apply(run, f); }
-  void for_each_state(Run& run, const AverageValues& f) final { Backend::apply(run, f); }
-  void for_each_state(Run& run, const WriteQValues& f) final { Backend::apply(run, f); }
+  virtual ~Relaxer() = default;
+  virtual void relax(const Context& context, const RelaxJob& job, StopTest& test) = 0;
 };
 
-std::unique_ptr<Steps> make_cpu_steps(const ModelView& model);
-std::unique_ptr<Steps> make_cuda_steps(const Context& context, const ModelView& model);
+/// Whether a function's probabilities need dividing by their sums.
+inline bool needs_rescaling(const ModelFacts& facts) { return facts.sum_error > 2 * kUnitRoundoff; }
+
+/// Whether the CPU's sweeps pass over the rows that cannot win, which pays if those are long.
+inline bool skips_rows(const ModelFacts& model) {
+  constexpr Index kLongRow = 16;
+  return model.layout == Layout::direct && model.entries >= kLongRow * model.rows &&
+         model.choices >= 2 * Index{model.states};
+}
+
+std::unique_ptr<Sweeper> make_cpu_sweeper(const ModelView& model);
+std::unique_ptr<Sweeper> make_cpu_sweeper(const ModelFacts& facts, HostSweep sweep);
+std::unique_ptr<Relaxer> make_cpu_relaxer(const ModelView& model);
+/// `work` is about the multiply-adds of all the items.
+void cpu_for_each(const Context& context, Index count, Index work, const Elementwise& function);
+Change cpu_measure(const Context& context, const double* before, const double* after, Index count);
+
+std::unique_ptr<Sweeper> make_cuda_sweeper(const Context& context, const ModelView& model);
+std::unique_ptr<Sweeper> make_cuda_sweeper(const Context& context, const ModelFacts& facts,
+                                           const DeviceSweep& sweep);
+std::unique_ptr<Relaxer> make_cuda_relaxer(const Context& context, const ModelView& model);
+void cuda_for_each(const Context& context, Index count, const Elementwise& function);
+Change cuda_measure(const Context& context, const double* before, const double* after, Index count,
+                    Buffer<Change>& scratch);
+DeviceSweep cuda_grid_sweep(const GridMoves& moves);
+
+/// One of a batch of small problems. The first sweep starts from zeros.
+struct BatchItem {
+  ModelView model;
+  Operator backup;
+  Index max_sweeps;
+  double* values;  // Ends each step with the middle of the band.
+  double* swept;   // 2 x states; sweep i writes half i % 2.
+  std::int32_t* policy;
+};
+
+/// Up to `sweeps` more for each item whose test has no verdict.
+void cuda_sweep_batch(const Context& context, const BatchItem* items, StopTest* tests, Index count,
+                      Index sweeps);
 
 }  // namespace reckon::bellman

@@ -96,10 +96,11 @@ class Mdp {
   std::int32_t actions() const;  ///< One more than the highest action.
   Index transitions() const;     ///< With a probability above 0, repeats merged.
   bool is_terminal(std::int32_t state) const;
+  std::vector<std::int32_t> terminal_states() const;
 
   /// The available actions' transitions, in order, each with R(s, a) as its reward.
   std::vector<Transition> transitions_from(std::int32_t state) const;
-  /// Where value iteration starts: the fixed value at terminal states, and 0 elsewhere.
+  /// The fixed value at terminal states, and 0 elsewhere.
   std::vector<double> initial_values() const;
 
   /// How the model is stored, such as "stencils" or "shared rows, runs", and in how many bytes.
@@ -107,11 +108,10 @@ class Mdp {
   std::size_t bytes() const;
 
   /// For the library's solvers.
+  explicit Mdp(bellman::PackedModel&& packed);
   const bellman::PackedModel& packed() const { return *packed_; }
 
  private:
-  explicit Mdp(bellman::PackedModel&& packed);
-
   std::shared_ptr<const bellman::PackedModel> packed_;
 };
 
