@@ -1,153 +1,254 @@
-// reckon mdp solve: the optimal values and policy of a discounted MDP.
-#include <algorithm>
-#include <array>
+// reckon mdp: solves a model, and evaluates or simulates a policy.
 #include <memory>
 
-#include "host/cli/command.hpp"
-#include "host/cli/input_options.hpp"
+#include "host/cli/mdp_input.hpp"
 #include "host/core/message.hpp"
-#include "reckon/io.hpp"
-#include "reckon/mdp/value_iteration.hpp"
+#include "reckon/reckon.hpp"
 
 namespace reckon::cli {
 namespace {
 
-constexpr Index kStatesShown = 20;
-constexpr Index kTerminalsShown = 12;
+struct SolveSettings {
+  ModelSettings model;
+  MdpSolveOptions solving;
+  std::optional<Index> horizon;
+  std::vector<std::string> reach;
+  std::vector<std::string> until;
+  std::vector<std::string> outputs;
+  std::string policy_output;
 
-using Solver = MdpSolution (*)(const Context&, const Mdp&, const ValueIterationOptions&);
-
-struct Settings {
-  std::string model;
-  std::string output;
-  io::MdpFileOptions reading;
-  ValueIterationOptions solving;
-  Solver solver = value_iteration;
+  const std::vector<std::string>& goals() const { return reach.empty() ? until : reach; }
 };
 
-// At the last '=', since a name may hold one.
-io::NamedTerminal parse_terminal(const std::string& text) {
-  const std::size_t equals = text.rfind('=');
-  if (equals == std::string::npos) throw InvalidInput("'" + text + "' is not STATE=VALUE");
-  io::NamedTerminal terminal = {.state = text.substr(0, equals)};
-  parse_value(text.substr(equals + 1), terminal.value);
-  return terminal;
+struct PolicySettings {
+  ModelSettings model;
+  std::string policy;
+  MdpSolveOptions solving;
+  std::vector<std::string> outputs;
+  SimulationOptions simulating;
+  std::string start;
+};
+
+io::MdpFormat format_of(const ModelSettings& model) {
+  return model.reading.format == io::MdpFormat::automatic ? io::mdp_format_of(model.path)
+                                                          : model.reading.format;
 }
 
-// States and actions go by their names if they have them, and else by their numbers.
-std::string name_of(const std::vector<std::string>& names, Index number) {
-  return names.empty() ? std::to_string(number) : names[number];
-}
-
-void write_name(JsonWriter& json, const std::vector<std::string>& names, Index number) {
-  if (number == kNoAction) return json.null();
-  if (names.empty()) return json.value(number);
-  json.value(names[number]);
-}
-
-io::CsvWriter& write_name(io::CsvWriter& csv, const std::vector<std::string>& names, Index number) {
-  if (number == kNoAction) return csv.text("");
-  return names.empty() ? csv.integer(number) : csv.text(names[number]);
-}
-
-void save(const std::string& path, const io::MdpFile& file, const MdpSolution& solution) {
-  if (io::has_npy_extension(path)) return io::write_column(path, solution.values, "value");
-  io::CsvWriter csv(path, std::array<std::string, 3>{"state", "value", "action"});
-  for (Index state = 0; state < file.model.states(); ++state) {
-    write_name(csv, file.state_names, state).number(solution.values[state]);
-    write_name(csv, file.action_names, solution.policy[state]).end_row();
+io::MdpFile load_table(Invocation& invocation, const ModelSettings& model, bool wants_labels) {
+  io::MdpFileOptions reading = model.reading;
+  if (wants_labels && reading.labels.empty() && format_of(model) == io::MdpFormat::prism) {
+    std::filesystem::path beside = model.path;
+    if (beside.extension() == ".gz") beside.replace_extension();
+    for (const char* extension : {".lab.gz", ".lab"}) {
+      const auto labels = std::filesystem::path(beside).replace_extension(extension);
+      if (std::error_code unused; exists(labels, unused)) reading.labels = labels;
+    }
   }
-  csv.commit();
+  return invocation.load([&] { return io::read_mdp(invocation.context(), model.path, reading); });
 }
 
-void write_fields(JsonWriter& json, const io::MdpFile& file, const MdpSolution& solution) {
-  const Index states = file.model.states();
-  json.key("states").array(states, [&](Index state) { write_name(json, file.state_names, state); });
-  json.key("values").array(solution.values);
-  json.key("policy").array(
-      states, [&](Index state) { write_name(json, file.action_names, solution.policy[state]); });
-  json.key("terminal_states").array(std::ssize(file.terminal_states), [&](Index i) {
-    write_name(json, file.state_names, file.terminal_states[i]);
+MdpSolveOptions options_for(const io::MdpDescription& file, MdpSolveOptions options,
+                            double discount) {
+  options.discount = discount;
+  options.minimize = options.minimize || file.minimize;
+  options.state_names = file.state_names;
+  return options;
+}
+
+template <class Model>
+HorizonSolution solve_model(const Context& context, const Model& model,
+                            const MdpSolveOptions& options, const SolveSettings& settings) {
+  if (!settings.horizon) return {solve_mdp(context, model, options), {}};
+  return solve_horizon(context, model,
+                       {.horizon = *settings.horizon,
+                        .discount = options.discount,
+                        .minimize = options.minimize,
+                        .keep_policies = !settings.policy_output.empty()});
+}
+
+HorizonSolution solve_for_goals(const Context& context, const io::MdpFile& file,
+                                const SolveSettings& settings) {
+  std::vector<std::int32_t> goals;
+  for (const std::string& name : settings.goals()) {
+    const std::vector<std::int32_t> states = file.find_states(name);
+    goals.insert(goals.end(), states.begin(), states.end());
+  }
+  MdpSolveOptions options =
+      options_for(file, settings.solving, settings.model.discount.value_or(1));
+  const bool asks_probability = !settings.reach.empty();
+  if (asks_probability) options.minimize = settings.solving.minimize;
+  if (options.discount == 1 && !settings.horizon) {
+    return {(asks_probability ? reach_probability : reward_to_goal)(context, file.model, goals,
+                                                                    options),
+            {}};
+  }
+  const GoalMeasure measure = asks_probability ? GoalMeasure::probability : GoalMeasure::reward;
+  return solve_model(context, with_goals(context, file.model, goals, measure), options, settings);
+}
+
+template <class Model>
+void answer(const Invocation& invocation, const SolveSettings& settings,
+            const io::MdpDescription& file, const Model& model, const GridWorld* grid,
+            const HorizonSolution& solution) {
+  const ShownValues shown = {
+      file, grid, model.actions(), model.transitions(), solution, solution.values, solution.policy};
+  shown.save(invocation, settings.outputs);
+  invocation.save(settings.policy_output, [&] {
+    if (settings.horizon) return io::write_policy(settings.policy_output, file, solution.policies);
+    io::write_policy(settings.policy_output, file, solution.policy);
   });
-  json.field("error_bound", solution.error_bound);
-  write_outcome(json, solution.iterations, solution.stopped);
+  shown.print(invocation);
 }
 
-std::string describe_terminals(const io::MdpFile& file) {
-  const Index count = std::ssize(file.terminal_states);
-  if (count == 0) return "none";
-  std::string text;
-  for (Index i = 0; i < std::min(count, kTerminalsShown); ++i) {
-    text += (i == 0 ? "" : ", ") + name_of(file.state_names, file.terminal_states[i]);
+void solve(Invocation& invocation, const SolveSettings& settings) {
+  if (!settings.reach.empty() && !settings.until.empty()) {
+    throw InvalidInput("--reach and --until ask different questions; give one of them");
   }
-  return count > kTerminalsShown ? message(text, " and ", count - kTerminalsShown, " more") : text;
-}
-
-void print_for_person(const Invocation& invocation, const io::MdpFile& file,
-                      const MdpSolution& solution) {
-  const Mdp& model = file.model;
-  invocation.print_summary(solution.report,
-                           {
-                               {"model", message(counted(model.states(), "state"), ", ",
-                                                 counted(model.actions(), "action"), ", ",
-                                                 counted(model.transitions(), "transition"))},
-                               {"terminal", describe_terminals(file)},
-                               describe_outcome(solution.iterations, solution.stopped),
-                               {"error bound", rounded(solution.error_bound, 3)},
-                           });
-  std::vector<Line> lines = {{}, {"state", "value", "action"}};
-  for (Index state = 0; state < std::min<Index>(model.states(), kStatesShown); ++state) {
-    const std::int32_t action = solution.policy[state];
-    lines.push_back({name_of(file.state_names, state), rounded(solution.values[state]),
-                     action == kNoAction ? "(terminal)" : name_of(file.action_names, action)});
-  }
-  print_columns(lines, {Align::left, Align::right, Align::left});
-  if (model.states() > kStatesShown) {
-    print(message("... and ", model.states() - kStatesShown,
-                  " more; --output or --json gives all\n"));
-  }
-}
-
-void solve(Invocation& invocation, const Settings& settings) {
   const Context& context = invocation.context();
-  const io::MdpFile file =
-      invocation.load([&] { return io::read_mdp(context, settings.model, settings.reading); });
-  const MdpSolution solution = settings.solver(context, file.model, settings.solving);
-  invocation.save(settings.output, [&] { save(settings.output, file, solution); });
-  if (!invocation.wants_json()) return print_for_person(invocation, file, solution);
-  invocation.print_json(solution.report,
-                        [&](JsonWriter& json) { write_fields(json, file, solution); });
+  const ModelSettings& input = settings.model;
+  const bool is_grid = format_of(input) == io::MdpFormat::grid;
+  require_drawable(settings.outputs, is_grid);
+  const auto solve_all = [&](const io::MdpDescription& file, const auto& model) {
+    const double discount =
+        input.discount_for(file, settings.horizon ? std::optional(1.0) : std::nullopt);
+    return solve_model(context, model, options_for(file, settings.solving, discount), settings);
+  };
+
+  const io::MdpFileOptions& reading = input.reading;
+  if (is_grid && settings.goals().empty() && reading.terminals.empty() && reading.rewards.empty() &&
+      reading.labels.empty()) {
+    const io::GridFile file =
+        invocation.load([&] { return io::read_grid_world(context, input.path, reading.text); });
+    const FunctionMdp& model = file.grid.model();
+    return answer(invocation, settings, file, model, &file.grid, solve_all(file, model));
+  }
+  const io::MdpFile file = load_table(invocation, input, !settings.goals().empty());
+  answer(invocation, settings, file, file.model, file.grid ? &*file.grid : nullptr,
+         settings.goals().empty() ? solve_all(file, file.model)
+                                  : solve_for_goals(context, file, settings));
+}
+
+io::PolicyFile load_policy(Invocation& invocation, const PolicySettings& settings,
+                           const io::MdpFile& file) {
+  const io::TextOptions text = {.encoding = settings.model.reading.text.encoding};
+  return invocation.load(
+      [&] { return io::read_policy(invocation.context(), settings.policy, file, text); });
+}
+
+void evaluate(Invocation& invocation, const PolicySettings& settings) {
+  require_drawable(settings.outputs, format_of(settings.model) == io::MdpFormat::grid);
+  const io::MdpFile file = load_table(invocation, settings.model, false);
+  const io::PolicyFile policy = load_policy(invocation, settings, file);
+  const PolicyValues result =
+      evaluate_policy(invocation.context(), file.model, policy.view(),
+                      options_for(file, settings.solving, settings.model.discount_for(file)));
+  const ShownValues shown = {file,
+                             file.grid ? &*file.grid : nullptr,
+                             file.model.actions(),
+                             file.model.transitions(),
+                             result,
+                             result.values};
+  shown.save(invocation, settings.outputs);
+  shown.print(invocation);
+}
+
+std::int32_t find_start(const io::MdpFile& file, const std::string& name) {
+  if (name.empty() && !file.labels.contains("init")) return 0;
+  const std::vector<std::int32_t> states = file.find_states(name.empty() ? "init" : name);
+  if (states.size() == 1) return states.front();
+  throw InvalidInput(
+      message("the start could be any of ", states.size(), " states; give --start STATE"));
+}
+
+void simulate(Invocation& invocation, const PolicySettings& settings) {
+  const io::MdpFile file = load_table(invocation, settings.model, true);
+  const io::PolicyFile policy = load_policy(invocation, settings, file);
+  SimulationOptions options = settings.simulating;
+  options.discount = settings.model.discount_for(file);
+  options.start = find_start(file, settings.start);
+  options.seed = invocation.seed();
+  const SimulationResult result =
+      simulate_policy(invocation.context(), file.model, policy.view(), options);
+  for (const std::string& path : settings.outputs) {
+    invocation.save(path, [&] { io::write_column(path, result.returns, "return"); });
+  }
+  if (invocation.wants_json()) {
+    return invocation.print_json(result.report, [&](JsonWriter& json) {
+      json.field("mean", result.mean);
+      json.field("standard_error", result.standard_error);
+      json.field("episodes", result.returns.size());
+      json.field("mean_steps", result.mean_steps);
+      json.field("truncated", result.truncated);
+      json.field("stopped", to_string(result.stopped));
+    });
+  }
+  invocation.print_summary(
+      result.report,
+      {{"mean return", message(rounded(result.mean), ", with a standard error of ",
+                               rounded(result.standard_error, 3))},
+       {"episodes", message(result.returns.size(), ", of ", rounded(result.mean_steps, 4),
+                            " steps on average; ", result.truncated, " cut off by --max-steps")}});
 }
 
 Command solve_command() {
-  const auto settings = std::make_shared<Settings>();
-  ValueIterationOptions& solving = settings->solving;
-  std::vector<Option> options = {
-      required(option("MODEL", "FILE", settings->model,
-                      "A table of state,action,next_state,probability,reward")),
-      required(option("--discount", "G", solving.discount, "At least 0 and below 1 (required)")),
-      choice("--method", settings->solver, {{"auto", value_iteration}, {"value", value_iteration}},
-             "Both mean value iteration"),
-      option("--tolerance", "E", solving.tolerance,
-             message("The most that any value may be off (default: ", solving.tolerance, ")")),
-      option("--max-iterations", "N", solving.max_iterations, "Stop after this many sweeps"),
-      {.names = "--terminal",
-       .value_name = "STATE=VALUE",
-       .help = "End the process there, at this value; may be repeated",
-       .set =
-           [settings](const std::string& text) {
-             settings->reading.terminals.push_back(parse_terminal(text));
-           },
-       .repeats = true},
-      output_option("--output", settings->output,
-                    "Write state,value,action as CSV, or the values as .npy"),
-  };
-  add_text_options(options, settings->reading.text);
+  const auto settings = std::make_shared<SolveSettings>();
+  std::vector<Option> own = accuracy_options(settings->solving);
+  own.insert(
+      own.end(),
+      {flag("--minimize", settings->solving.minimize, "The rewards are costs"),
+       option("--horizon", "T", settings->horizon,
+              "End after this many steps, and give the first one's values (default discount: 1)"),
+       repeated("--reach", "GOAL", settings->reach,
+                "Find the probability of reaching this state or label; may be repeated"),
+       repeated("--until", "GOAL", settings->until,
+                "Find the expected reward until this state or label; may be repeated"),
+       outputs_option(settings->outputs),
+       output_option("--policy-output", settings->policy_output,
+                     "Write the policy as CSV or .npy; with --horizon, every step's")});
   return {.name = "solve",
           .summary = "Find the optimal values and policy, with a bound on the error.",
           .example = "reckon mdp solve datasets/three_states.csv --discount 0.9",
-          .options = std::move(options),
+          .options = settings->model.options(own),
           .run = [settings](Invocation& invocation) { solve(invocation, *settings); }};
+}
+
+Option policy_option(PolicySettings& settings) {
+  return required(option("--policy", "FILE", settings.policy,
+                         "A table of state,action and perhaps probability, or a .npy"));
+}
+
+Command evaluate_command() {
+  const auto settings = std::make_shared<PolicySettings>();
+  std::vector<Option> own = accuracy_options(settings->solving);
+  own.insert(own.begin(), policy_option(*settings));
+  own.push_back(outputs_option(settings->outputs));
+  return {.name = "evaluate",
+          .summary = "Find what a given policy is worth, with a bound on the error.",
+          .example =
+              "reckon mdp evaluate datasets/three_states.csv --discount 0.9 --policy "
+              "datasets/three_states_policy.csv",
+          .options = settings->model.options(own),
+          .run = [settings](Invocation& invocation) { evaluate(invocation, *settings); }};
+}
+
+Command simulate_command() {
+  const auto settings = std::make_shared<PolicySettings>();
+  SimulationOptions& simulating = settings->simulating;
+  const std::vector<Option> own = {
+      policy_option(*settings),
+      option("--start", "STATE", settings->start, "Default: the file's start, or its first state"),
+      option("--episodes", "N", simulating.episodes, message("Default: ", simulating.episodes)),
+      option("--max-steps", "N", simulating.max_steps,
+             message("Cut an episode off here (default: ", simulating.max_steps, ")")),
+      output_option("--output", settings->outputs.emplace_back(),
+                    "Write each episode's return as CSV or .npy")};
+  return {.name = "simulate",
+          .summary = "Play a policy, and give its mean return.",
+          .example =
+              "reckon mdp simulate datasets/three_states.csv --discount 0.9 --policy "
+              "datasets/three_states_policy.csv",
+          .options = settings->model.options(own),
+          .run = [settings](Invocation& invocation) { simulate(invocation, *settings); }};
 }
 
 }  // namespace
@@ -157,7 +258,7 @@ Command mdp_command() {
   return {.name = "mdp",
           .summary = "Markov decision processes.",
           .example = solve.example,
-          .subcommands = {solve}};
+          .subcommands = {solve, evaluate_command(), simulate_command()}};
 }
 
 }  // namespace reckon::cli

@@ -22,7 +22,7 @@ struct Half {
   explicit operator float() const {
     const int exponent = bits >> 10 & 31;
     const int fraction = bits & 1023;
-    if (exponent == 31) return std::numeric_limits<float>::quiet_NaN();
+    if (exponent == 31) return fraction != 0 ? NAN : bits >> 15 != 0 ? -INFINITY : INFINITY;
     const float size = exponent == 0
                            ? std::ldexp(static_cast<float>(fraction), -24)
                            : std::ldexp(static_cast<float>(fraction + 1024), exponent - 25);
@@ -102,6 +102,22 @@ void scatter(const InputFile& file, const Shape& shape, const ColumnPlan& plan, 
   }
 }
 
+// Fills `bytes` with the next `count` cells, in this machine's byte order.
+void read_block(InputFile& file, const CellType& type, const Shape& shape, Index count,
+                char* bytes) {
+  if (file.read(bytes, count * type.bytes) < count * type.bytes) {
+    fail_as_short(file, shape.rows, shape.columns);
+  }
+  if (type.order == std::endian::native || type.bytes == 1) return;
+  for (Index i = 0; i < count; ++i)
+    std::reverse(bytes + i * type.bytes, bytes + (i + 1) * type.bytes);
+}
+
+// Reaching the end also checks gzip's checksum.
+void require_end(InputFile& file) {
+  if (!file.peek(1).empty()) file.fail("the file holds more than its header says");
+}
+
 template <class T>
 Table read_cells(InputFile& file, const CellType& type, const Shape& shape,
                  const TableOptions& options, Convert<T> conversion) {
@@ -114,41 +130,58 @@ Table read_cells(InputFile& file, const CellType& type, const Shape& shape,
 
   for (Index first = 0; first < total; first += kBlockCells) {
     const Index count = std::min(kBlockCells, total - first);
-    if (file.read(bytes.data(), count * type.bytes) < count * type.bytes) {
-      fail_as_short(file, shape.rows, shape.columns);
-    }
-    if (type.order != std::endian::native && type.bytes > 1) {
-      for (Index i = 0; i < count; ++i) {
-        std::reverse(bytes.data() + i * type.bytes, bytes.data() + (i + 1) * type.bytes);
-      }
-    }
+    read_block(file, type, shape, count, bytes.data());
     T* block = same_order ? std::get<Buffer<T>>(table.cells).data() + first : staging.data();
     conversion(bytes.data(), count, block);
     if (!same_order || (type.kind == 'f' && !all_finite(block, count))) {
       scatter<T>(file, shape, plan, first, {block, block + count}, table);
     }
   }
-  // Reaching the end also checks gzip's checksum.
-  if (!file.peek(1).empty()) file.fail("the file holds more than its header says");
+  require_end(file);
   return table;
 }
 
-}  // namespace
-
-Table read_array(InputFile& file, const CellType& type, std::span<const Index> shape,
-                 bool column_major, const TableOptions& options) {
+Shape flatten(const InputFile& file, const CellType& type, std::span<const Index> shape,
+              bool column_major) {
   constexpr double kMostBytes = 0x1p53;  // Below it, these products are exact.
-  const auto conversion = find_conversion(file, type);
   if (std::count(shape.begin(), shape.end(), 0) > 0) file.fail("the array is empty");
   const auto rows = static_cast<double>(shape[0]);
   double columns = 1;
   for (const Index size : shape.subspan(1)) columns *= static_cast<double>(size);
   const double bytes = rows * columns * type.bytes;
   if (bytes > kMostBytes || !file.may_hold(bytes)) fail_as_short(file, rows, columns);
+  return {shape[0], static_cast<Index>(columns), column_major};
+}
 
-  const Shape flat = {shape[0], static_cast<Index>(columns), column_major};
+}  // namespace
+
+Table read_array(InputFile& file, const CellType& type, std::span<const Index> shape,
+                 bool column_major, const TableOptions& options) {
+  const auto conversion = find_conversion(file, type);
+  const Shape flat = flatten(file, type, shape, column_major);
   return std::visit([&](auto function) { return read_cells(file, type, flat, options, function); },
                     conversion);
+}
+
+Buffer<double> read_doubles(InputFile& file, const CellType& type, std::span<const Index> shape) {
+  const auto conversion = find_conversion(file, type);
+  const Shape flat = flatten(file, type, shape, false);
+  const Index total = flat.rows * flat.columns;
+  file.context().require_memory(Memory::host, 8.0 * total, "reading " + file.name());
+  Buffer<double> cells(total);
+  std::vector<char> bytes(kBlockCells * type.bytes);
+  const auto read_all = [&]<class T>(Convert<T> convert_block) {
+    std::vector<T> block(kBlockCells);
+    for (Index first = 0; first < total; first += kBlockCells) {
+      const Index count = std::min(kBlockCells, total - first);
+      read_block(file, type, flat, count, bytes.data());
+      convert_block(bytes.data(), count, block.data());
+      std::copy_n(block.data(), count, cells.data() + first);
+    }
+  };
+  std::visit(read_all, conversion);
+  require_end(file);
+  return cells;
 }
 
 }  // namespace reckon::io

@@ -20,4 +20,7 @@ struct CellType {
 Table read_array(InputFile& file, const CellType& type, std::span<const Index> shape,
                  bool column_major, const TableOptions& options);
 
+/// All the cells in the file's order, finite or not.
+Buffer<double> read_doubles(InputFile& file, const CellType& type, std::span<const Index> shape);
+
 }  // namespace reckon::io

@@ -1,262 +1,139 @@
 #include "reckon/io/mdp_file.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <unordered_map>
 
-#include "host/io/column_plan.hpp"
-#include "host/io/delimited_text.hpp"
-#include "host/io/names.hpp"
-#include "reckon/io/csv_writer.hpp"
-#include "reckon/io/table.hpp"
+#include "host/io/cells.hpp"
+#include "host/io/file_name.hpp"
+#include "host/io/mdp_formats.hpp"
+#include "host/io/table_formats.hpp"
 
 namespace reckon::io {
 namespace {
 
-enum class Field { state, action, next_state, probability, reward, other };
-constexpr std::array kFieldNames = {"state", "action", "next_state", "probability", "reward"};
-constexpr std::string_view kNeededColumns =
-    "an MDP needs the columns state, action, next_state, probability and reward";
-
-// A number that no row mentions still takes memory, so a small file may not ask for many.
-constexpr Index kFreeNumbers = 1 << 20;
-constexpr Index kNumbersForEachRow = 16;
-
-std::vector<Field> find_fields(const Layout& layout, std::vector<std::string>& notes) {
-  if (layout.names.empty()) {
-    if (layout.columns != std::ssize(kFieldNames)) {
-      throw InvalidInput(message("line ", layout.data_line, ": the table's width is ",
-                                 layout.columns, ", but ", kNeededColumns));
-    }
-    return {Field::state, Field::action, Field::next_state, Field::probability, Field::reward};
+// Only the first line that is no comment counts, so that a pipe need not be read far ahead.
+MdpFormat sniff(InputFile& file) {
+  constexpr Index kSniffedBytes = 4096;
+  if (starts_like_npy(file)) return MdpFormat::arrays;
+  std::string_view start = file.peek(kSniffedBytes);
+  if (start.starts_with("PK\3\4")) {
+    file.fail("this is a zip archive, such as .xlsx or .npz; save the model as CSV or .npy");
   }
-  const Header header(layout.names);
-  std::vector<Field> fields(layout.columns, Field::other);
-  for (std::size_t field = 0; field < kFieldNames.size(); ++field) {
-    const std::optional<Index> column = header.find(kFieldNames[field]);
-    if (!column) {
-      throw InvalidInput(message("line ", layout.header_line, ": the header has no '",
-                                 kFieldNames[field], "', and ", kNeededColumns));
-    }
-    fields[*column] = static_cast<Field>(field);
+  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+  while (!start.empty()) {
+    const std::string_view line = trim(take_line(start));
+    if (line.empty() || line.starts_with('#')) continue;
+    const std::size_t colon = line.find(':');
+    const std::string_view key = trim(line.substr(0, colon));
+    const bool declares =
+        key == "discount" || key == "values" || key == "states" || key == "actions";
+    const bool has_entries = start.find(':') != std::string_view::npos;
+    return declares && colon != line.npos && has_entries ? MdpFormat::cassandra : MdpFormat::table;
   }
-  for (Index column = 0; column < layout.columns; ++column) {
-    if (fields[column] != Field::other || names_row_index(layout.names[column])) continue;
-    notes.push_back(
-        message(layout.file, ": the column ", quote(layout.names[column]), " is not used"));
-  }
-  return fields;
+  return MdpFormat::table;
 }
 
-// What is known of the states, or of the actions.
-struct Numbering {
-  struct alignas(64) Highest {
-    std::int32_t number = -1;
-    Index line = 0;
-  };
-
-  std::string first_name;        // Where a cell is not a whole number; empty while all are.
-  std::vector<Highest> highest;  // For each piece of the text.
-  NameIndex names;
-
-  bool is_named() const { return !first_name.empty(); }
-};
-
-// Ends a pass that took the cells of a column for numbers.
-struct NameFound {
-  Numbering* numbering;
-  std::string where;
-};
-
-class TransitionReader {
- public:
-  TransitionReader(DelimitedText& text, std::vector<Field> fields)
-      : text_(text), fields_(std::move(fields)) {
-    text.context().require_memory(Memory::host,
-                                  static_cast<double>(text.slots()) * sizeof(Transition),
-                                  "reading " + text.layout().file);
-    transitions_ = Buffer<Transition>(text.slots());
-    // Numbers are much quicker than names, and a name nearly always shows in the first row.
-    while (true) {
-      try {
-        read_all();
-        break;
-      } catch (NameFound& found) {
-        found.numbering->first_name = std::move(found.where);
-      }
-    }
-    text.close_gaps(transitions_.data());
-    check_states_are_not_bad_numbers();
-    state_count_ = count(states_, "state");
-    count(actions_, "action");
-  }
-
-  std::span<const Transition> transitions() const {
-    return {transitions_.data(), transitions_.data() + rows_};
-  }
-  std::int32_t state_count() const { return state_count_; }
-  std::vector<std::string> state_names() const { return states_.names.names(); }
-  std::vector<std::string> action_names() const { return actions_.names.names(); }
-
- private:
-  void read_all() {
-    states_.highest.assign(text_.slot_runs().size(), {});
-    actions_.highest = states_.highest;
-    NameColumn state_column(text_);
-    NameColumn action_column(text_);
-    NameColumn next_column(text_);
-    rows_ = text_.read_rows([&](RowCursor& cursor, Index slot, Index piece) {
-      Transition& row = transitions_[slot];
-      for (const Field field : fields_) {
-        switch (field) {
-          case Field::state:
-            row.state = read_id(cursor, piece, states_, state_column);
-            break;
-          case Field::action:
-            row.action = read_id(cursor, piece, actions_, action_column);
-            break;
-          case Field::next_state:
-            row.next_state = read_id(cursor, piece, states_, next_column);
-            break;
-          case Field::probability:
-            row.probability = read_probability(cursor);
-            break;
-          case Field::reward:
-            row.reward = cursor.number();
-            break;
-          case Field::other:
-            cursor.text();
-            break;
-        }
-      }
-    });
-    merge_names(states_, state_column, &Transition::state);
-    merge_names(states_, next_column, &Transition::next_state);
-    merge_names(actions_, action_column, &Transition::action);
-  }
-
-  static std::int32_t read_id(RowCursor& cursor, Index piece, Numbering& numbering,
-                              NameColumn& column) {
-    if (numbering.is_named()) return column.read(cursor, piece);
-    const std::optional<std::int32_t> number = cursor.whole_number();
-    if (!number) throw NameFound{&numbering, cursor.where()};
-    if (*number > numbering.highest[piece].number)
-      numbering.highest[piece] = {*number, cursor.line()};
-    return *number;
-  }
-
-  static double read_probability(RowCursor& cursor) {
-    const double probability = cursor.number();
-    if (probability < 0 || probability > 1 + MdpOptions().sum_tolerance) {
-      cursor.fail(message("a probability must be between 0 and 1, not ", probability));
-    }
-    return probability;
-  }
-
-  void merge_names(Numbering& numbering, NameColumn& column, std::int32_t Transition::*member) {
-    if (!numbering.is_named()) return;
-    column.merge_into(numbering.names,
-                      [&](Index slot) -> std::int32_t& { return transitions_[slot].*member; });
-  }
-
-  // A stray -1 or 2.5 among numbers is a mistake, and no reason to call them all names.
-  void check_states_are_not_bad_numbers() const {
-    if (!states_.is_named()) return;
-    for (std::int32_t state = 0; state < states_.names.size(); ++state) {
-      if (!parse_number(states_.names[state])) return;
-    }
-    throw InvalidInput(states_.first_name +
-                       ": a state must be a whole number from 0 to 2^31 - 2, or a name");
-  }
-
-  std::int32_t count(const Numbering& numbering, std::string_view what) const {
-    if (numbering.is_named()) return numbering.names.size();
-    const auto highest = std::max_element(numbering.highest.begin(), numbering.highest.end(),
-                                          [](auto& a, auto& b) { return a.number < b.number; });
-    if (highest->number >= kFreeNumbers + kNumbersForEachRow * rows_) {
-      throw InvalidInput(message(text_.layout().file, ": line ", highest->line, ": ", what, " ",
-                                 highest->number,
-                                 " is too high for a file of so few rows; number the ", what,
-                                 "s from 0 without large gaps, or give them names"));
-    }
-    return highest->number + 1;
-  }
-
-  DelimitedText& text_;
-  std::vector<Field> fields_;
-  Buffer<Transition> transitions_;
-  Index rows_ = 0;
-  Numbering states_;
-  Numbering actions_;
-  std::int32_t state_count_ = 0;
-};
+std::optional<std::int32_t> state_numbered(std::string_view text, std::int32_t states) {
+  const double number = parse_number(text).value_or(-1);
+  if (number < 0 || number >= states || number != std::floor(number)) return std::nullopt;
+  return static_cast<std::int32_t>(number);
+}
 
 std::vector<TerminalState> find_terminals(std::span<const NamedTerminal> given,
-                                          std::span<const std::string> names, std::int32_t states) {
-  std::unordered_map<std::string_view, double> numbers;
+                                          const MdpDescription& model) {
+  std::unordered_map<std::string_view, std::optional<std::int32_t>> numbers;
   for (const NamedTerminal& terminal : given) {
-    numbers[terminal.state] = names.empty() ? parse_number(terminal.state).value_or(-1) : -1;
+    numbers[terminal.state] =
+        model.state_names.empty() ? state_numbered(terminal.state, model.states) : std::nullopt;
   }
-  for (Index state = 0; !given.empty() && state < std::ssize(names); ++state) {
-    if (const auto found = numbers.find(names[state]); found != numbers.end())
+  for (std::int32_t state = 0; !given.empty() && state < std::ssize(model.state_names); ++state) {
+    if (const auto found = numbers.find(model.state_names[state]); found != numbers.end()) {
       found->second = state;
+    }
   }
   std::vector<TerminalState> terminals;
   for (const NamedTerminal& terminal : given) {
-    const double number = numbers[terminal.state];
-    if (number < 0 || number >= states || number != std::floor(number)) {
+    const std::optional<std::int32_t> number = numbers[terminal.state];
+    if (!number) {
       throw InvalidInput(message("there is no state ", quote(terminal.state), " to make terminal"));
     }
-    terminals.push_back({static_cast<std::int32_t>(number), terminal.value});
+    terminals.push_back({*number, terminal.value});
   }
   return terminals;
+}
+
+MdpFile tabulate_grid(InputFile& file, const MdpFileOptions& options) {
+  const GridFile map = read_grid(file, options.text);
+  MdpFile result = finish_mdp(file, map, options, [&](const MdpOptions& building) {
+    return map.grid.model().tabulate(file.context(), building);
+  });
+  result.grid = map.grid;
+  return result;
 }
 
 }  // namespace
 
+std::vector<std::int32_t> MdpDescription::find_states(const std::string& name) const {
+  if (const auto label = labels.find(name); label != labels.end()) return label->second;
+  if (state_names.empty()) {
+    if (const auto number = state_numbered(name, states)) return {*number};
+  } else if (const auto found = std::find(state_names.begin(), state_names.end(), name);
+             found != state_names.end()) {
+    return {static_cast<std::int32_t>(found - state_names.begin())};
+  }
+  constexpr std::size_t kLongestList = 200;
+  std::string known;
+  for (const auto& label : labels) {
+    if (known.size() > kLongestList) break;
+    known += (known.empty() ? "; the labels include " : ", ") + quote(label.first);
+  }
+  throw InvalidInput(message("there is no state or label ", quote(name), known));
+}
+
+MdpFile finish_mdp(const InputFile& file, MdpDescription description, const MdpFileOptions& options,
+                   const std::function<Mdp(const MdpOptions&)>& build) {
+  throw_if_cancelled(file.context());
+  const Mdp model = file.blame([&] {
+    const std::vector<TerminalState> terminals = find_terminals(options.terminals, description);
+    return build({.states = description.states,
+                  .terminals = terminals,
+                  .state_names = description.state_names,
+                  .action_names = description.action_names});
+  });
+  description.terminal_states = model.terminal_states();
+  return {std::move(description), model};
+}
+
+MdpFormat mdp_format_of(const std::filesystem::path& path) {
+  const std::string extension = format_extension(path);
+  if (extension == ".csv" || extension == ".tsv") return MdpFormat::table;
+  if (extension == ".npy") return MdpFormat::arrays;
+  if (extension == ".mdp" || extension == ".pomdp") return MdpFormat::cassandra;
+  if (extension == ".tra") return MdpFormat::prism;
+  return extension == ".grid" ? MdpFormat::grid : MdpFormat::automatic;
+}
+
 MdpFile read_mdp(const Context& context, const std::filesystem::path& path,
                  const MdpFileOptions& options) {
   InputFile file(context, path);
-  DelimitedText text(file, options.text);
-  std::vector<std::string> notes = text.layout().notes;
-  const TransitionReader reader(text,
-                                file.blame([&] { return find_fields(text.layout(), notes); }));
-  std::vector<std::string> state_names = reader.state_names();
-  std::vector<std::string> action_names = reader.action_names();
-
-  throw_if_cancelled(context);
-  const Mdp model = file.blame([&] {
-    const auto terminals = find_terminals(options.terminals, state_names, reader.state_count());
-    return Mdp::from_transitions(context, reader.transitions(),
-                                 {.states = reader.state_count(),
-                                  .terminals = terminals,
-                                  .state_names = state_names,
-                                  .action_names = action_names});
-  });
-  std::vector<std::int32_t> terminal_states;
-  for (std::int32_t state = 0; state < model.states(); ++state) {
-    if (model.is_terminal(state)) terminal_states.push_back(state);
+  MdpFormat format = options.format;
+  if (format == MdpFormat::automatic) format = mdp_format_of(path);
+  if (format == MdpFormat::automatic) format = sniff(file);
+  if (!options.labels.empty() && format != MdpFormat::prism) {
+    file.fail("only a .tra file has a file of labels");
   }
-  return {model, std::move(state_names), std::move(action_names), std::move(terminal_states),
-          std::move(notes)};
+  if (format == MdpFormat::prism) return read_prism(file, options);
+  if (format == MdpFormat::arrays) return read_mdp_arrays(file, options);
+  if (!options.rewards.empty()) file.fail("this format holds its own rewards, and takes no others");
+  if (format == MdpFormat::cassandra) return read_cassandra(file, options);
+  return format == MdpFormat::grid ? tabulate_grid(file, options) : read_mdp_table(file, options);
 }
 
-std::vector<NamedTerminal> write_mdp(const std::filesystem::path& path, const Mdp& mdp) {
-  if (has_npy_extension(path)) {
-    throw InvalidInput(path.string() + ": an MDP is written as CSV or TSV, not as .npy");
-  }
-  CsvWriter csv(path, std::vector<std::string>(kFieldNames.begin(), kFieldNames.end()));
-  const std::vector<double> values = mdp.initial_values();
-  std::vector<NamedTerminal> terminals;
-  for (std::int32_t state = 0; state < mdp.states(); ++state) {
-    if (values[state] != 0) terminals.push_back({std::to_string(state), values[state]});
-    for (const Transition& row : mdp.transitions_from(state)) {
-      csv.integer(row.state).integer(row.action).integer(row.next_state);
-      csv.number(row.probability).number(row.reward).end_row();
-    }
-  }
-  csv.commit();
-  return terminals;
+GridFile read_grid_world(const Context& context, const std::filesystem::path& path,
+                         const TextOptions& text) {
+  InputFile file(context, path);
+  return read_grid(file, text);
 }
 
 }  // namespace reckon::io

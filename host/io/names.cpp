@@ -1,25 +1,90 @@
 #include "host/io/names.hpp"
 
-#include <functional>
+#include <cstring>
 #include <limits>
 #include <utility>
 
+#include "reckon/core/memory.hpp"
+
 namespace reckon::io {
+namespace {
+
+template <class Word>
+std::uint64_t load(const char* from) {
+  Word word;
+  std::memcpy(&word, from, sizeof(word));
+  return word;
+}
+
+// Names are short, so they are read as whole words that may overlap, with no loop over bytes.
+std::uint64_t last_word(std::string_view name) {
+  const std::size_t size = name.size();
+  if (size >= 8) return load<std::uint64_t>(name.data() + size - 8);
+  if (size >= 4)
+    return load<std::uint32_t>(name.data()) << 32 | load<std::uint32_t>(name.data() + size - 4);
+  if (size == 0) return 0;
+  return load<std::uint8_t>(name.data()) << 16 | load<std::uint8_t>(name.data() + size / 2) << 8 |
+         load<std::uint8_t>(name.data() + size - 1);
+}
+
+std::uint32_t hash_of(std::string_view name) {
+  const auto mix = [](std::uint64_t word) {
+    word *= 0x9E3779B97F4A7C15;
+    return word ^ word >> 32;
+  };
+  std::uint64_t hash = name.size();
+  for (std::size_t at = 0; at + 8 < name.size(); at += 8) {
+    hash = mix(hash ^ load<std::uint64_t>(name.data() + at));
+  }
+  return static_cast<std::uint32_t>(mix(mix(hash ^ last_word(name))));
+}
+
+bool same(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && last_word(a) == last_word(b) &&
+         (a.size() <= 8 ||
+          (a.size() <= 16 ? load<std::uint64_t>(a.data()) == load<std::uint64_t>(b.data())
+                          : a == b));
+}
+
+}  // namespace
 
 std::int32_t NameIndex::add(std::string_view name) {
   // Sorted files repeat a name many times in a row.
-  if (latest_ < 0 || (*this)[latest_] != name) latest_ = find_or_insert(name);
+  if (latest_ < 0 || !same((*this)[latest_], name)) latest_ = find_or_insert(name, hash_of(name));
   return latest_;
 }
 
-std::int32_t NameIndex::find_or_insert(std::string_view name) {
-  if (2 * ends_.size() >= slots_.size()) grow();
-  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(name));
+// A large table is not in cache, so each name's slot is asked for well before it is needed.
+std::vector<std::int32_t> NameIndex::add_all(const NameIndex& other) {
+  constexpr std::int32_t kAhead = 16;
+  std::vector<std::uint32_t> hashes(other.size() + kAhead);
+  for (std::int32_t i = 0; i < other.size(); ++i) hashes[i] = hash_of(other[i]);
+  std::vector<std::int32_t> numbers(other.size());
+  for (std::int32_t i = 0; i < other.size(); ++i) {
+    numbers[i] = find_or_insert(other[i], hashes[i]);
+    __builtin_prefetch(&slots_[hashes[i + kAhead] & (slots_.size() - 1)]);
+  }
+  return numbers;
+}
+
+std::optional<std::int32_t> NameIndex::find(std::string_view name) const {
+  const std::int32_t number = slots_.empty() ? -1 : slots_[slot_of(name, hash_of(name))].number;
+  return number < 0 ? std::nullopt : std::optional(number);
+}
+
+std::size_t NameIndex::slot_of(std::string_view name, std::uint32_t hash) const {
   const std::size_t mask = slots_.size() - 1;
   std::size_t at = hash & mask;
   for (; slots_[at].number >= 0; at = (at + 1) & mask) {
-    if (slots_[at].hash == hash && (*this)[slots_[at].number] == name) return slots_[at].number;
+    if (slots_[at].hash == hash && same((*this)[slots_[at].number], name)) break;
   }
+  return at;
+}
+
+std::int32_t NameIndex::find_or_insert(std::string_view name, std::uint32_t hash) {
+  if (2 * ends_.size() >= slots_.size()) grow();
+  const std::size_t at = slot_of(name, hash);
+  if (slots_[at].number >= 0) return slots_[at].number;
   if (size() == std::numeric_limits<std::int32_t>::max()) {
     throw InvalidInput("a column has more than 2^31 - 1 different names");
   }
@@ -32,16 +97,12 @@ std::int32_t NameIndex::find_or_insert(std::string_view name) {
 void NameIndex::grow() {
   constexpr std::size_t kFirstSlots = 16;
   const std::size_t count = std::max(kFirstSlots, 2 * slots_.size());
-  for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(count))) {
+  for (const Slot& slot : std::exchange(slots_, make_vector<Slot>(static_cast<Index>(count)))) {
     if (slot.number < 0) continue;
     std::size_t at = slot.hash & (count - 1);
     while (slots_[at].number >= 0) at = (at + 1) & (count - 1);
     slots_[at] = slot;
   }
-}
-
-std::string_view NameIndex::operator[](std::int32_t number) const {
-  return {chars_.data() + (number == 0 ? 0 : ends_[number - 1]), chars_.data() + ends_[number]};
 }
 
 std::vector<std::string> NameIndex::names() const {
@@ -59,10 +120,7 @@ std::int32_t NameColumn::read(RowCursor& cursor, Index piece) {
 
 std::vector<std::int32_t> NameColumn::merge_piece(NameIndex& all, std::size_t piece) {
   throw_if_cancelled(text_.context());
-  const NameIndex names = std::exchange(pieces_[piece], {});
-  std::vector<std::int32_t> numbers(names.size());
-  for (std::int32_t i = 0; i < names.size(); ++i) numbers[i] = all.add(names[i]);
-  return numbers;
+  return all.add_all(std::exchange(pieces_[piece], {}));
 }
 
 }  // namespace reckon::io

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,9 +16,14 @@ class NameIndex {
  public:
   /// The name's number, new or old.
   std::int32_t add(std::string_view name);
+  /// The numbers of all of `other`'s names, in its order.
+  std::vector<std::int32_t> add_all(const NameIndex& other);
+  std::optional<std::int32_t> find(std::string_view name) const;
 
   std::int32_t size() const { return static_cast<std::int32_t>(ends_.size()); }
-  std::string_view operator[](std::int32_t number) const;
+  std::string_view operator[](std::int32_t number) const {
+    return {chars_.data() + (number == 0 ? 0 : ends_[number - 1]), chars_.data() + ends_[number]};
+  }
   std::vector<std::string> names() const;
 
  private:
@@ -26,7 +32,8 @@ class NameIndex {
     std::int32_t number = -1;
   };
 
-  std::int32_t find_or_insert(std::string_view name);
+  std::size_t slot_of(std::string_view name, std::uint32_t hash) const;
+  std::int32_t find_or_insert(std::string_view name, std::uint32_t hash);
   void grow();
 
   std::string chars_;              // All the names, end to end.

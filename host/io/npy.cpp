@@ -1,6 +1,8 @@
 // NumPy's .npy, versions 1 to 3: a magic string, the version, the header's length, a header such as
 //   {'descr': '<f4', 'fortran_order': False, 'shape': (3, 2), }
 // and the cells.
+#include "host/io/npy.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <type_traits>
@@ -73,10 +75,24 @@ std::vector<Index> parse_shape(const InputFile& file, std::string_view value) {
     if (at != end && *at == 'L') ++at;  // Python 2 marks long integers.
     if (at != end && *at == ',') ++at;
   }
-  if (shape.empty() || shape.size() > 2) {
-    file.fail("the array has ", shape.size(), " dimensions, but a table has 1 or 2");
-  }
   return shape;
+}
+
+struct NpyHeader {
+  CellType type;
+  bool column_major;
+  std::vector<Index> shape;
+};
+
+NpyHeader read_header(InputFile& file) {
+  if (!starts_like_npy(file)) file.fail("this is not a .npy file");
+  const std::string dictionary = read_dictionary(file);
+  const CellType type = parse_type(file, value_of(file, dictionary, "descr"));
+  const std::string_view order = value_of(file, dictionary, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False")) {
+    file.fail("fortran_order in the .npy header is neither True nor False");
+  }
+  return {type, order.starts_with("True"), parse_shape(file, value_of(file, dictionary, "shape"))};
 }
 
 template <class T>
@@ -113,15 +129,34 @@ void write_vector(const std::filesystem::path& path, std::span<const T> values) 
 bool starts_like_npy(InputFile& file) { return file.peek(kMagic.size()) == kMagic; }
 
 Table read_npy(InputFile& file, const TableOptions& options) {
-  if (!starts_like_npy(file)) file.fail("this is not a .npy file");
-  const std::string dictionary = read_dictionary(file);
-  const CellType type = parse_type(file, value_of(file, dictionary, "descr"));
-  const std::string_view order = value_of(file, dictionary, "fortran_order");
-  if (!order.starts_with("True") && !order.starts_with("False")) {
-    file.fail("fortran_order in the .npy header is neither True nor False");
+  const auto [type, column_major, shape] = read_header(file);
+  if (shape.empty() || shape.size() > 2) {
+    file.fail("the array has ", shape.size(), " dimensions, but a table has 1 or 2");
   }
-  const std::vector<Index> shape = parse_shape(file, value_of(file, dictionary, "shape"));
-  return read_array(file, type, shape, order.starts_with("True"), options);
+  return read_array(file, type, shape, column_major, options);
+}
+
+NpyArray read_npy_array(InputFile& file) {
+  const auto [type, column_major, shape] = read_header(file);
+  if (shape.empty()) file.fail("the file holds one number, and no array");
+  NpyArray array = {shape, shape, read_doubles(file, type, shape)};
+  Index stride = 1;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    const std::size_t axis = column_major ? i : shape.size() - 1 - i;
+    array.strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  return array;
+}
+
+std::string NpyArray::describe_shape() const {
+  std::string text;
+  for (const Index size : shape) text += message(text.empty() ? "(" : ", ", size);
+  return text + (shape.size() == 1 ? ",)" : ")");
+}
+
+void write_npy(const std::filesystem::path& path, const Matrix<std::int32_t>& rows) {
+  write_array(path, rows.view(), message("(", rows.rows(), ", ", rows.columns(), ")"));
 }
 
 void write_npy(const std::filesystem::path& path, RowsView rows) {
