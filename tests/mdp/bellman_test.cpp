@@ -139,13 +139,23 @@ TEST_P(Bellman, TiesGoToTheLowestAction) {
   }
 }
 
+// One call reuses what its earlier sweeps learned of the long rows; separate calls cannot.
+TEST_P(Bellman, PassingOverRowsThatCannotWinChangesNoBit) {
+  const Mdp mdp = random_model(Structure::scattered, 150, 60, 6).build(context());
+  SweepResult stepwise = {{}, random_values(150), {}};
+  const SweepResult at_once = bellman_sweeps(context(), mdp, stepwise.values, {0.95, 12});
+  for (int i = 0; i < 12; ++i) stepwise = bellman_sweeps(context(), mdp, stepwise.values, {0.95});
+  EXPECT_EQ(at_once.values, stepwise.values);
+  EXPECT_EQ(at_once.policy, stepwise.policy);
+}
+
 TEST_P(Bellman, TheThreadCountChangesNoBit) {
   if (on_cuda()) GTEST_SKIP() << "threads belong to the CPU";
   for (const Structure structure :
        {Structure::scattered, Structure::shifted, Structure::repeated}) {
     const Mdp mdp = random_model(structure, 20011, 6).build(context());
     const auto solve = [&](int threads) {
-      return value_iteration(context({.threads = threads}), mdp, {.discount = 0.6});
+      return solve_mdp(context({.threads = threads}), mdp, {.discount = 0.6});
     };
     const MdpSolution one = solve(1);
     const MdpSolution three = solve(3);

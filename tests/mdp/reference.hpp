@@ -1,6 +1,7 @@
 // MDPs by the definitions, straight from the triplets and in long double.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <map>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "reckon/reckon.hpp"
 
 namespace reckon::test {
+
+inline constexpr std::array kMethods = {MdpMethod::automatic, MdpMethod::value, MdpMethod::policy,
+                                        MdpMethod::modified};
 
 struct TableMdp {
   std::int32_t states = 0;
