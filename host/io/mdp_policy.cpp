@@ -70,10 +70,10 @@ Columns find_columns(const InputFile& file, const Layout& layout) {
 
 // A policy of names has no numbers by which to tell its header from its data.
 TextOptions with_header_found(InputFile& file, TextOptions options) {
-  const std::string start = lower_case(file.peek(256));
-  if (!options.header && start.find("state") != start.npos && start.find("action") != start.npos) {
-    options.header = true;
-  }
+  std::string start = lower_case(file.peek(1024));
+  std::erase(start, '\0');  // As in UTF-16.
+  const bool has_names = start.find("state") != start.npos && start.find("action") != start.npos;
+  options.header = options.header.value_or(has_names);
   return options;
 }
 
@@ -178,6 +178,7 @@ void write_policy(const std::filesystem::path& path, const MdpDescription& model
   if (has_npy_extension(path)) return write_npy(path, policy);
   CsvWriter csv(path, std::array<std::string, 2>{"state", "action"});
   for (Index state = 0; state < model.states; ++state) {
+    if (policy[state] == kNoAction) continue;
     write_name(csv, model.state_names, state);
     write_name(csv, model.action_names, policy[state]).end_row();
   }
@@ -191,6 +192,7 @@ void write_policy(const std::filesystem::path& path, const MdpDescription& model
   CsvWriter csv(path, std::array<std::string, 3>{"step", "state", "action"});
   for (Index step = 0; step < policies.rows(); ++step) {
     for (Index state = 0; state < model.states; ++state) {
+      if (policies(step, state) == kNoAction) continue;
       write_name(csv.integer(step), model.state_names, state);
       write_name(csv, model.action_names, policies(step, state)).end_row();
     }

@@ -55,16 +55,31 @@ std::int32_t NameIndex::add(std::string_view name) {
 }
 
 // A large table is not in cache, so each name's slot is asked for well before it is needed.
-std::vector<std::int32_t> NameIndex::add_all(const NameIndex& other) {
+template <class Function>
+void NameIndex::look_ahead(const NameIndex& other, const Function& function) const {
   constexpr std::int32_t kAhead = 16;
   std::vector<std::uint32_t> hashes(other.size() + kAhead);
   for (std::int32_t i = 0; i < other.size(); ++i) hashes[i] = hash_of(other[i]);
-  std::vector<std::int32_t> numbers(other.size());
   for (std::int32_t i = 0; i < other.size(); ++i) {
-    numbers[i] = find_or_insert(other[i], hashes[i]);
+    function(i, hashes[i]);
     __builtin_prefetch(&slots_[hashes[i + kAhead] & (slots_.size() - 1)]);
   }
+}
+
+std::vector<std::int32_t> NameIndex::find_all(const NameIndex& other) const {
+  std::vector<std::int32_t> numbers(other.size(), -1);
+  if (slots_.empty()) return numbers;
+  look_ahead(other, [&](std::int32_t i, std::uint32_t hash) {
+    numbers[i] = slots_[slot_of(other[i], hash)].number;
+  });
   return numbers;
+}
+
+void NameIndex::add_missing(const NameIndex& other, std::vector<std::int32_t>& numbers) {
+  if (std::find(numbers.begin(), numbers.end(), -1) == numbers.end()) return;
+  look_ahead(other, [&](std::int32_t i, std::uint32_t hash) {
+    if (numbers[i] < 0) numbers[i] = find_or_insert(other[i], hash);
+  });
 }
 
 std::optional<std::int32_t> NameIndex::find(std::string_view name) const {
@@ -96,7 +111,7 @@ std::int32_t NameIndex::find_or_insert(std::string_view name, std::uint32_t hash
 
 void NameIndex::grow() {
   constexpr std::size_t kFirstSlots = 16;
-  const std::size_t count = std::max(kFirstSlots, 2 * slots_.size());
+  const std::size_t count = std::max(kFirstSlots, 4 * slots_.size());
   for (const Slot& slot : std::exchange(slots_, make_vector<Slot>(static_cast<Index>(count)))) {
     if (slot.number < 0) continue;
     std::size_t at = slot.hash & (count - 1);
@@ -118,9 +133,18 @@ std::int32_t NameColumn::read(RowCursor& cursor, Index piece) {
   return pieces_[piece].add(name);
 }
 
-std::vector<std::int32_t> NameColumn::merge_piece(NameIndex& all, std::size_t piece) {
-  throw_if_cancelled(text_.context());
-  return all.add_all(std::exchange(pieces_[piece], {}));
+// Only new names need be added in order. A model's next states are nearly all known by then.
+std::vector<std::vector<std::int32_t>> NameColumn::merge_pieces(NameIndex& all) {
+  std::vector<std::vector<std::int32_t>> numbers(pieces_.size());
+  parallel_for(text_.context(), std::ssize(pieces_), 1, [&](const Chunk& piece) {
+    throw_if_cancelled(text_.context());
+    numbers[piece.index] = all.find_all(pieces_[piece.index]);
+  });
+  for (std::size_t piece = 0; piece < pieces_.size(); ++piece) {
+    throw_if_cancelled(text_.context());
+    all.add_missing(std::exchange(pieces_[piece], {}), numbers[piece]);
+  }
+  return numbers;
 }
 
 }  // namespace reckon::io

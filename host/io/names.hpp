@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host/io/delimited_text.hpp"
+#include "reckon/core/parallel.hpp"
 
 namespace reckon::io {
 
@@ -16,8 +17,10 @@ class NameIndex {
  public:
   /// The name's number, new or old.
   std::int32_t add(std::string_view name);
-  /// The numbers of all of `other`'s names, in its order.
-  std::vector<std::int32_t> add_all(const NameIndex& other);
+  /// The number of each of `other`'s names, in its order, or -1.
+  std::vector<std::int32_t> find_all(const NameIndex& other) const;
+  /// Adds those that find_all did not find, and fills in their numbers.
+  void add_missing(const NameIndex& other, std::vector<std::int32_t>& numbers);
   std::optional<std::int32_t> find(std::string_view name) const;
 
   std::int32_t size() const { return static_cast<std::int32_t>(ends_.size()); }
@@ -34,6 +37,8 @@ class NameIndex {
 
   std::size_t slot_of(std::string_view name, std::uint32_t hash) const;
   std::int32_t find_or_insert(std::string_view name, std::uint32_t hash);
+  template <class Function>
+  void look_ahead(const NameIndex& other, const Function& function) const;
   void grow();
 
   std::string chars_;              // All the names, end to end.
@@ -53,17 +58,17 @@ class NameColumn {
   /// Adds the names to `all`, and changes each row's `number_in(slot)` to its number there.
   template <class NumberIn>
   void merge_into(NameIndex& all, const NumberIn& number_in) {
-    for (std::size_t piece = 0; piece < pieces_.size(); ++piece) {
-      const std::vector<std::int32_t> numbers = merge_piece(all, piece);
-      const auto [first, used] = text_.slot_runs()[piece];
+    const std::vector<std::vector<std::int32_t>> numbers = merge_pieces(all);
+    parallel_for(text_.context(), std::ssize(numbers), 1, [&](const Chunk& piece) {
+      const auto [first, used] = text_.slot_runs()[piece.index];
       for (Index slot = first; slot < first + used; ++slot) {
-        number_in(slot) = numbers[static_cast<Index>(number_in(slot))];
+        number_in(slot) = numbers[piece.index][static_cast<Index>(number_in(slot))];
       }
-    }
+    });
   }
 
  private:
-  std::vector<std::int32_t> merge_piece(NameIndex& all, std::size_t piece);
+  std::vector<std::vector<std::int32_t>> merge_pieces(NameIndex& all);
 
   struct alignas(64) PieceNames : NameIndex {};  // Threads fill neighbors at once.
 

@@ -6,26 +6,55 @@
 
 #include "host/core/staging.hpp"
 #include "host/mdp/build.hpp"
+#include "reckon/core/parallel.hpp"
 
 namespace reckon {
 namespace {
 
 using bellman::pack;
 
-std::int32_t count_states(std::span<const Transition> transitions, const MdpOptions& options) {
+constexpr Index kTransitionsPerChunk = 64 << 10;
+
+struct Census {
+  std::int32_t states = 0;
+  bool grouped = true;  // Whether the transitions come in the order of their states.
+};
+
+Census take_census(const Context& context, std::span<const Transition> transitions,
+                   const MdpOptions& options) {
   if (options.states < 0) throw InvalidInput("the number of states is negative");
   const std::int32_t limit = options.states > 0 ? options.states : INT32_MAX;
-  std::int32_t highest = options.states - 1;
-  for (const Transition& t : transitions) {
-    for (const std::int32_t state : {t.state, t.next_state}) {
-      if (state < 0 || state >= limit) {
-        throw InvalidInput(message("transition ", &t - transitions.data(), " has state ", state,
-                                   ", which is not between 0 and ", limit - 1));
+  std::vector<Census> parts(divide_up(std::ssize(transitions), kTransitionsPerChunk));
+  parallel_for(context, std::ssize(transitions), kTransitionsPerChunk, [&](const Chunk& chunk) {
+    Census part;
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      for (const std::int32_t state : {transitions[i].state, transitions[i].next_state}) {
+        if (state < 0 || state >= limit) {
+          throw InvalidInput(message("transition ", i, " has state ", state,
+                                     ", which is not between 0 and ", limit - 1));
+        }
+        part.states = std::max(part.states, state + 1);
       }
-      highest = std::max(highest, state);
+      part.grouped = part.grouped && (i == 0 || transitions[i - 1].state <= transitions[i].state);
     }
-  }
-  return highest + 1;
+    parts[chunk.index] = part;
+  });
+  Census all = {options.states};
+  for (const Census& part : parts)
+    all = {std::max(all.states, part.states), all.grouped && part.grouped};
+  return all;
+}
+
+// Where each state's transitions end, if they are grouped.
+void find_ends(const Context& context, std::span<const Transition> transitions,
+               std::vector<Index>& ends) {
+  const Index count = std::ssize(transitions);
+  parallel_for(context, count, kTransitionsPerChunk, [&](const Chunk& chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      const Index next = i + 1 < count ? transitions[i + 1].state : std::ssize(ends);
+      for (Index state = transitions[i].state; state < next; ++state) ends[state] = i + 1;
+    }
+  });
 }
 
 template <class T>
@@ -45,20 +74,23 @@ Mdp::Mdp(bellman::PackedModel&& packed)
 
 Mdp Mdp::from_transitions(const Context& context, std::span<const Transition> transitions,
                           const MdpOptions& options) {
-  const std::int32_t states = count_states(transitions, options);
+  const Census census = take_census(context, transitions, options);
+  const std::int32_t states = census.states;
+  const bool grouped = census.grouped;
   const Index count = std::ssize(transitions);
-  const bool grouped =
-      std::is_sorted(transitions.begin(), transitions.end(),
-                     [](const auto& a, const auto& b) { return a.state < b.state; });
   context.require_memory(Memory::host, 40.0 * states + (grouped ? 0 : 8.0 * count),
                          message("a model of ", states, " states"));
 
-  // A counting sort by state, which leaves ends[s] at the end of that state's transitions.
   std::vector<Index> ends = make_vector<Index>(Index{states} + 1);
-  for (const Transition& t : transitions) ++ends[t.state + (grouped ? 0 : 1)];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
   const Buffer<Index> order(grouped ? 0 : count);
-  for (Index i = 0; i < order.size(); ++i) order[ends[transitions[i].state]++] = i;
+  if (grouped) {
+    find_ends(context, transitions, ends);
+  } else {
+    // A counting sort by state, which leaves ends[s] at the end of that state's transitions.
+    for (const Transition& t : transitions) ++ends[t.state + 1];
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    for (Index i = 0; i < count; ++i) order[ends[transitions[i].state]++] = i;
+  }
 
   const auto append = [&](std::int32_t state, std::vector<Transition>& to) {
     for (Index i = state == 0 ? 0 : ends[state - 1]; i < ends[state]; ++i) {

@@ -30,7 +30,7 @@ TEST_F(MdpCommand, AHorizonWritesEveryStepsPolicy) {
   write("m.csv", "a,wait,a,1,1\na,leave,b,1,3\n");
   const json solved = answer("mdp solve m.csv --horizon 2 --policy-output p.csv");
   EXPECT_EQ(solved.at("values"), json({4, 0}));
-  EXPECT_EQ(contents("p.csv"), "step,state,action\n0,a,wait\n0,b,\n1,a,leave\n1,b,\n");
+  EXPECT_EQ(contents("p.csv"), "step,state,action\n0,a,wait\n1,a,leave\n");
   expect_failure("mdp solve m.csv --horizon 0", 2, "horizon");
 }
 

@@ -107,7 +107,7 @@ struct PolicyFile {
 void write_solution(const std::filesystem::path& path, const MdpDescription& model,
                     std::span<const double> values, std::span<const std::int32_t> policy);
 
-/// Writes state,action as CSV, or the actions' numbers as .npy.
+/// Writes state,action as CSV, without the terminal states; or the actions' numbers as .npy.
 void write_policy(const std::filesystem::path& path, const MdpDescription& model,
                   std::span<const std::int32_t> policy);
 /// The same for each step: step,state,action, or steps x states.
