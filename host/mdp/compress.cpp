@@ -212,6 +212,9 @@ bool try_stencils(const Context& context, PackedModel& model) {
   model.stencil_reach = to_buffer(reach);
   model.stencil_of_state = Buffer<std::uint16_t>(model.states);
   std::copy_n(stencils->of_item.data(), model.states, model.stencil_of_state.data());
+  for (Index state = 0; state < model.states; ++state) {
+    model.stencil_runs += state == 0 || stencils->of_item[state] != stencils->of_item[state - 1];
+  }
   model.layout = Layout::stencils;
   return true;
 }

@@ -38,9 +38,11 @@ double term_work(const ModelFacts& model) {
   return (static_cast<double>(model.transitions) / model.choices + 2) * model.states;
 }
 
+// Stencils go across vector lanes, but each change of stencil breaks the stride.
 double sweep_work(const ModelFacts& model) {
   const auto work = static_cast<double>(model.transitions + 2 * model.choices);
-  if (model.layout == Layout::stencils) return work / 4;
+  if (model.layout == Layout::stencils)
+    return work / 4 + 2 * work * model.stencil_runs / model.states;
   return work - static_cast<double>(model.transitions - model.entries);
 }
 
@@ -98,6 +100,7 @@ std::optional<StopReason> Iteration::stopped() const {
 
 void Iteration::converge(StopTest& test, double bonus, const std::function<bool()>& give_up) {
   backup_.bonus = bonus;
+  plunged_rounds_ = 1;
   sweep(test, 1);
   bool is_slow = false;
   while (goes_on(test) && !(give_up && give_up())) {
@@ -119,11 +122,13 @@ void Iteration::converge(StopTest& test, double bonus, const std::function<bool(
     const double ratio = test.width() / width;
     is_slow = ran_its_length && ratio > kSlowRound;
     if (!is_slow || !is_anchored || !goes_on(test)) continue;
-    if (leap(test, ratio)) {
-      is_slow = false;  // A leap stirs up the quick parts of the error, which must die down first.
-    } else {
+    if (is_sinking(test, ratio)) {
+      plunge(test);
+    } else if (!leap(test, ratio)) {
       round_length_ = std::min(2 * round_length_, kLongestRound);
+      continue;
     }
+    is_slow = false;  // A jump stirs up the quick parts of the error, which must die down first.
   }
 }
 
@@ -197,10 +202,9 @@ StopTest Iteration::add_series(SeriesBuffers<Real>& buffers, Series<Real>& serie
 PackedRows Iteration::pack_rows() {
   const int slice = run_.placement().backend == Backend::cuda ? PackedRows::kDeviceSlice : 1;
   const Index entries = round_up(model_.states, slice) * model_.longest_row;
-  const PackedRows rows = {
-      borrow(run_, workspace_.packed_entries, entries + PackedRows::kSpare).data,
-      borrow(run_, workspace_.packed_actions, model_.states).data,
-      static_cast<int>(model_.longest_row)};
+  const PackedRows rows = {borrow(run_, workspace_.packed_entries, entries).data,
+                           borrow(run_, workspace_.packed_actions, model_.states).data,
+                           static_cast<int>(model_.longest_row)};
   const bool is_first = !std::exchange(has_packed_, true);
   workspace_.for_each(
       run_, model_.states, entries,
@@ -275,6 +279,19 @@ bool Iteration::leap(StopTest& test, double ratio) {
   std::swap(current_, anchor_);
   sweep(test, 1);
   return false;
+}
+
+// Without a discount, values sink at a steady rate while the policy circles at a small cost.
+bool Iteration::is_sinking(const StopTest& test, double ratio) {
+  return backup_.discount == 1 && std::abs(ratio - 1) < 1e-3 &&
+         workspace_.measure(run_, anchor_, current_).greatest_step <= test.noise();
+}
+
+// From too far below they rise quickly, so it is better to overshoot than to wait.
+void Iteration::plunge(StopTest& test) {
+  plunged_rounds_ = std::min(8 * plunged_rounds_, 1e15);
+  workspace_.for_each_state(run_, Blend{current_, current_, anchor_, -plunged_rounds_});
+  sweep(test, 1);
 }
 
 }  // namespace reckon::bellman

@@ -3,6 +3,7 @@
 //   relaxing     adds terms of the chosen policy's series
 //   eliminating  evaluates that policy exactly
 //   leaping      sums a slow geometric tail at once
+//   plunging     runs ahead of values that sink at a steady rate
 #pragma once
 
 #include <functional>
@@ -43,6 +44,8 @@ class Iteration {
   bool try_to_eliminate(StopTest& test);
   bool drop_anchor();
   bool leap(StopTest& test, double ratio);
+  bool is_sinking(const StopTest& test, double ratio);
+  void plunge(StopTest& test);
 
   Run& run_;
   Workspace& workspace_;
@@ -62,6 +65,7 @@ class Iteration {
   std::optional<StopReason> interruption_;
   bool is_cold_;
   bool has_packed_ = false;
+  double plunged_rounds_ = 1;
   Index round_length_;
   double forcing_;              // The part of the width that a relaxation should leave.
   double credit_ = 0;           // Work that elimination may still spend.

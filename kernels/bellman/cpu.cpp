@@ -9,6 +9,7 @@
 #include "reckon/simd/dispatch.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <vector>
 

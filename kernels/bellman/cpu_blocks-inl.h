@@ -102,7 +102,7 @@ HWY_INLINE void with_row_product(const Sweep& sweep, Index last_row, const Funct
       return gathered_dot<false>(model.probabilities, model.narrow_targets, model.entries_of(row),
                                  values + model.row_bases[row]);
     });
-  } else if (model.states > kCachedStates &&
+  } else if (model.states > kCachedStates && sweep.ceilings.known == nullptr &&
              model.first_entry[last_row + 1] + kPrefetchDistance <= model.entries) {
     function([&](Index row) HWY_ATTR {
       return gathered_dot<true>(model.probabilities, model.wide_targets, model.entries_of(row),
@@ -136,6 +136,16 @@ HWY_NOINLINE void maximize(const Sweep& shared, Span states, const Expect& expec
   }
 }
 
+HWY_INLINE void prefetch_row(const ModelView& model, Index row) {
+  constexpr Index kMostEntries = 64;  // The hardware follows a longer row by itself.
+  const Span entries = model.entries_of(row);
+  for (Index e = entries.begin; e < std::min(entries.end, entries.begin + kMostEntries); e += 8) {
+    __builtin_prefetch(model.probabilities + e);
+    if (model.encoding == Encoding::wide) __builtin_prefetch(model.wide_targets + e);
+    if (model.encoding == Encoding::narrow) __builtin_prefetch(model.narrow_targets + e);
+  }
+}
+
 // The same bits as maximize. The choice with the highest ceiling goes first, to set the bar high.
 template <class Expect>
 HWY_NOINLINE void maximize_lazily(const Sweep& shared, Span states, const Expect& expect) {
@@ -151,13 +161,27 @@ HWY_NOINLINE void maximize_lazily(const Sweep& shared, Span states, const Expect
     ceilings.known[choice] = expected - ceilings.drift;
     return q_value(sweep.backup, rewards[choice], expected);
   };
-  for (Index state = states.begin; state < states.end; ++state) {
-    const Span choices = {sweep.model.first_choice[state], sweep.model.first_choice[state + 1]};
+  const auto choices_of = [first = sweep.model.first_choice](Index state) {
+    return Span{first[state], first[state + 1]};
+  };
+  // The rows that are read lie apart, so each is asked for some states ahead.
+  constexpr Index kAhead = 8;
+  Index favorites[kAhead];
+  const auto look_ahead = [&](Index state) {
+    const Span choices = choices_of(state);
     Best likely = {.choice = choices.begin};
     for (Index choice = choices.begin; choice < choices.end; ++choice) {
       likely.offer(ceiling(choice), choice);
     }
-    likely.value = evaluate(likely.choice);
+    prefetch_row(sweep.model, favorites[state % kAhead] = likely.choice);
+  };
+  for (Index state = states.begin; state < std::min(states.begin + kAhead, states.end); ++state) {
+    look_ahead(state);
+  }
+  for (Index state = states.begin; state < states.end; ++state) {
+    const Span choices = choices_of(state);
+    const Best likely = {evaluate(favorites[state % kAhead]), favorites[state % kAhead]};
+    if (state + kAhead < states.end) look_ahead(state + kAhead);
     Best best;
     for (Index choice = choices.begin; choice < choices.end; ++choice) {
       if (choice == likely.choice) {
@@ -300,24 +324,50 @@ Change sweep_states(const Sweep& sweep, Span states) {
   return measure_block(sweep.values, sweep.next, states);
 }
 
+// The products come a tile at a time, so that the rest runs in vectors.
 template <class Real, class Product>
 HWY_INLINE Change add_terms(const Series<Real> series, Span states, const Product& product) {
-  Real least = std::numeric_limits<Real>::infinity();
-  Real greatest = -least;
-  for (Index state = states.begin; state < states.end; ++state) {
-    const Real term = series.add(state, product(state));
-    least = scalar::Min(least, term);
-    greatest = scalar::Max(greatest, term);
+  constexpr Index kTile = 512;
+  const Tag<Real> tag;
+  auto least = Set(tag, std::numeric_limits<Real>::infinity());
+  auto greatest = Neg(least);
+  Change change;
+  for (Index first = states.begin; first < states.end; first += kTile) {
+    const Index end = std::min(first + kTile, states.end);
+    HWY_ALIGN Real products[kTile];
+    for (Index state = first; state < end; ++state) products[state - first] = product(state);
+    Index state = first;
+    for (; state + kLanes<Real> <= end; state += kLanes<Real>) {
+      auto term = Load(tag, products + (state - first));
+      term = IfThenZeroElse(Abs(term) < Set(tag, Series<Real>::kNegligible), term);
+      StoreU(term, tag, series.next + state);
+      StoreU(LoadU(tag, series.total + state) + term, tag, series.total + state);
+      least = Min(least, term);
+      greatest = Max(greatest, term);
+    }
+    for (; state < end; ++state) {
+      change = change + Change::of(0, series.add(state, products[state - first]));
+    }
   }
-  return Change::of(0, least) + Change::of(0, greatest);
+  const double low = min_of_lanes(least);
+  const double high = max_of_lanes(greatest);
+  return change + Change{low, high, low, high};
+}
+
+// `Width` is 0 for any width. A row that is short and unrolled costs no branch.
+template <int Width>
+HWY_NOINLINE Change relax_packed(const PackedRows rows, const Series<float> series, Span states) {
+  return add_terms(series, states,
+                   [=](Index state) { return rows.product<1, Width>(state, series.last); });
 }
 
 Change relax_states(const ModelView& model, const RelaxJob& job, Index sweep, Span states) {
   if (job.packed.entries != nullptr) {
-    const Series<float> series = job.narrow.at(sweep);
-    const PackedRows rows = job.packed;
-    return add_terms(series, states,
-                     [=](Index state) { return rows.product<1>(state, series.last); });
+    constexpr std::array kByWidth = {relax_packed<0>, relax_packed<1>, relax_packed<2>,
+                                     relax_packed<3>, relax_packed<4>, relax_packed<5>,
+                                     relax_packed<6>, relax_packed<7>, relax_packed<8>};
+    const int width = job.packed.width < std::ssize(kByWidth) ? job.packed.width : 0;
+    return kByWidth[width](job.packed, job.narrow.at(sweep), states);
   }
   const Series<double> series = job.wide.at(sweep);
   const auto row_of = [&](Index state) {

@@ -74,6 +74,7 @@ struct ModelFacts {
   // As stored.
   Index rows = 0;
   Index entries = 0;
+  Index stencil_runs = 0;  // Of consecutive states that have the same one.
 
   bool has_terminals = false;
   double largest_reward = 0;  // In magnitude, terminal values apart.

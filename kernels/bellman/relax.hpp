@@ -9,6 +9,9 @@ namespace reckon::bellman {
 
 template <class Real>
 struct Series {
+  // Terms start near 1. Subnormal numbers are slow, and far too small to matter.
+  static constexpr Real kNegligible = 1e-30;
+
   Real* last = nullptr;  // The latest term.
   Real* next = nullptr;
   Real* total = nullptr;
@@ -18,8 +21,7 @@ struct Series {
     return sweeps % 2 == 0 ? *this : Series{next, last, total};
   }
   RECKON_HD Real add(Index state, Real term) const {
-    // Terms start near 1. Subnormal numbers are slow, and far too small to matter.
-    if (scalar::Abs(term) < static_cast<Real>(1e-30)) term = 0;
+    if (scalar::Abs(term) < kNegligible) term = 0;
     total[state] += term;
     return next[state] = term;
   }
@@ -34,7 +36,6 @@ struct alignas(8) PackedEntry {
 /// 1 on the CPU, and a warp's worth on the GPU.
 struct PackedRows {
   static constexpr int kDeviceSlice = 32;
-  static constexpr int kSpare = 64;  // Entries past the end, which the CPU may look ahead to.
 
   PackedEntry* entries = nullptr;
   std::int32_t* actions = nullptr;  // Whose row each state holds now.
@@ -43,11 +44,11 @@ struct PackedRows {
   RECKON_HD PackedEntry* row(Index state, int slice) const {
     return entries + state / slice * slice * width + state % slice;
   }
-  template <int Slice>
+  template <int Slice, int Width = 0>
   RECKON_HD float product(Index state, const float* terms) const {
     const PackedEntry* first = row(state, Slice);
     float sum = 0;
-    for (int i = 0; i < width; ++i) {
+    for (int i = 0; i < (Width > 0 ? Width : width); ++i) {
       const PackedEntry entry = first[i * Slice];
       sum += entry.weight * terms[entry.target];
     }

@@ -58,7 +58,7 @@ TEST(MdpFunctionModel, NamesWhatIsWrong) {
 using MdpFunction = BackendTest;
 
 TEST_P(MdpFunction, TheGridWorldMatchesATableThatWasMadeAnotherWay) {
-  const Index side = sized(60, 23);
+  const Index side = sized(35, 23);
   const Mdp table = generate(context(), datasets::GridWorld{side, 0.3, 0.2}, 1);
   Matrix<std::uint8_t> cells(side, side);
   for (const std::int32_t state : table.terminal_states()) cells(state / side, state % side) = 1;

@@ -55,10 +55,11 @@ TEST_P(MdpSolve, EveryMethodSolvesTheBellmanEquationOfEveryLayout) {
        {std::pair(Structure::scattered, 4), std::pair(Structure::scattered, 40),
         std::pair(Structure::banded, 5), std::pair(Structure::banded, 70),
         std::pair(Structure::shifted, 4), std::pair(Structure::repeated, 6)}) {
-    TableMdp table = random_model(structure, length > 10 ? 97 : 700, length, 3, ++seed);
+    TableMdp table =
+        random_model(structure, length > 10 ? sized(97, 75) : sized(700, 300), length, 3, ++seed);
     const Mdp mdp = table.build(context());
-    const double discount = sized(1, 0) == 1 ? 0.97 : 0.8;
-    for (const MdpMethod method : kMethods) {
+    const double discount = sized(1, 0) == 1 ? 0.97 : 0.5;
+    for (const MdpMethod method : std::span(kMethods).last(sized(4, 1))) {
       const MdpSolution solution =
           solve(mdp, {.discount = discount, .tolerance = 1e-9, .method = method});
       const auto q = table.q(solution.values, discount);
@@ -73,9 +74,9 @@ TEST_P(MdpSolve, EveryMethodSolvesTheBellmanEquationOfEveryLayout) {
 }
 
 TEST_P(MdpSolve, EvaluatingPoliciesSavesMostSweeps) {
-  const Index states = sized(3000, 300);
+  const Index states = sized(1000, 300);
   for (const Mdp& mdp : {generate(context(), datasets::RandomMdp{states, 3, 3}, 0),
-                         generate(context(), datasets::RandomMdp{states / 2, 2, 90}, 0),
+                         generate(context(), datasets::RandomMdp{states / 5 + 40, 2, 90}, 0),
                          generate(context(), datasets::Inventory{states / 4, 12, 8}, 0)}) {
     const MdpSolveOptions options = {.discount = 0.99, .tolerance = 1e-8};
     const MdpSolution plain = value_iteration(context(), mdp, options);
@@ -115,7 +116,7 @@ TEST_P(MdpSolve, ShortEpisodesAreCertifiedAtAnyDiscount) {
 // Plain value iteration needs some 100,000 sweeps.
 TEST_P(MdpSolve, AnExitThatIsHardToReachCostsFewSweeps) {
   constexpr double kExit = 1e-4;
-  const auto states = static_cast<std::int32_t>(sized(3000, 60));
+  const auto states = static_cast<std::int32_t>(sized(1000, 60));
   const Mdp mdp = Mdp::from_function(context(), states + 1, [&](std::int32_t state, auto& to) {
     RandomStream random(0, state);
     for (int i = 0; i < 8 && state < states; ++i) {

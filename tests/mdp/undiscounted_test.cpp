@@ -73,10 +73,7 @@ TEST_P(MdpUndiscounted, UnboundedValuesAreReported) {
 
 // A small residual proves nothing here: sweeps would creep down by 1e-9 at a time.
 TEST_P(MdpUndiscounted, ANearlyFreeLoopDoesNotPassForConvergence) {
-  const MdpSolution solution =
-      solve_mdp(context(), build({{0, 0, 0, 1, -1e-9}, {0, 1, 1, 1, -1}}), {1});
-  EXPECT_NEAR(solution.values[0], -1, 1e-6);
-  EXPECT_EQ(solution.policy[0], 1);
+  expect({{0, 0, 0, 1, -1e-9}, {0, 1, 1, 1, -1}}, {-1, 0}, 1);
 }
 
 TEST_P(MdpUndiscounted, ARandomWalkTakesItsKnownTime) {
@@ -195,6 +192,17 @@ TEST_P(MdpUndiscounted, SmallModelsMatchTheBestOfAllPolicies) {
     }
   }
   EXPECT_GT(finite_values, sized(120, 24));
+}
+
+TEST_P(MdpUndiscounted, AGridWithoutSlipIsWorthItsDistances) {
+  const Index side = sized(40, 9);
+  const Mdp grid = generate(context(), datasets::GridWorld{side, 0}, 0);
+  for (const MdpMethod method : kMethods) {
+    const MdpSolution solution = solve_mdp(context(), grid, {.discount = 1, .method = method});
+    for (Index cell = 0; cell < side * side; ++cell) {
+      ASSERT_NEAR(solution.values[cell], cell / side + cell % side - 2 * (side - 1), 1e-6);
+    }
+  }
 }
 
 TEST_P(MdpUndiscounted, AStoppedRunClaimsNoBound) {
