@@ -7,12 +7,12 @@ export RECKON_TEST_DATA=$PWD/data RECKON_DATASETS=$PWD/datasets PYTHONUNBUFFERED
 
 # For each family: its test suites, and the few small tests that the sanitizer can afford.
 declare -A suites=(
-  [bellman]='Bellman ValueIteration'
+  [bellman]='Bellman MdpSolve MdpUndiscounted MdpPolicy MdpFunction MdpPublicData'
   [kmeans]='KMeans KMeansExactness'
   [svm]='Svm SvmReference'
 )
 declare -A small=(
-  [bellman]='Bellman.EveryLayout* Bellman.MoreActions* ValueIteration.LongRows*'
+  [bellman]='Bellman.EveryLayout* Bellman.MoreActions* MdpSolve.LongRows* MdpSolve.EvaluatingPolicies* MdpSolve.ABatch* MdpFunction.TheGridWorld*'
   [kmeans]='KMeansExactness.NearTies* KMeansExactness.Strides* KMeans.EmptyClusters*'
   [svm]='Svm.KernelMatrices* Svm.APrecomputed* Svm.APreparedModel*'
 )

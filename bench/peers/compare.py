@@ -15,19 +15,18 @@ from pathlib import Path
 import daal4py
 import faiss
 import numpy as np
-import scipy.sparse
 import sklearn.cluster
-from quantecon.markov import DiscreteDP
 
 from bayes import race_exact_inference, race_samplers
 from bridge import Array, PreparedMdp, Reckon
+from mdp import quantecon_model, race_mdps
 from shapes import Clustering, Model, Shapes
 from svm import race_svms
 from timing import milliseconds, print_header, print_row, race
 
 DISCOUNT = 0.99
 SWEEPS = 10
-PARTS = ["lloyd", "seeding", "sweep", "svm", "exact", "sampling"]
+PARTS = ["lloyd", "seeding", "sweep", "mdp", "svm", "exact", "sampling"]
 Fit = Callable[[Array, Array, int], Array]
 
 
@@ -144,22 +143,10 @@ def race_seeding(reckon: Reckon, case: Clustering, options: argparse.Namespace) 
     return report(case.name, seconds, f"{quality:.2f}")
 
 
-def quantecon_model(model: Model) -> DiscreteDP:
-    states, actions = model.rewards.shape
-    if model.dense:
-        return DiscreteDP(model.rewards, model.probabilities.reshape(states, actions, -1), DISCOUNT)
-    arrays = model.probabilities, model.targets.astype(np.int32), model.offsets.astype(np.int32)
-    rows = scipy.sparse.csr_matrix(arrays, (states * actions, states), copy=True)
-    rows.sum_duplicates()
-    available = np.flatnonzero(np.isfinite(model.rewards))
-    rewards = model.rewards.ravel()[available]
-    return DiscreteDP(rewards, rows[available], DISCOUNT, *np.divmod(available, actions))
-
-
 def race_sweeps(reckon: Reckon, name: str, model: Model, rounds: int) -> float:
     """Both sides give the values and the policy of each sweep, in arrays that they reuse."""
     ours = PreparedMdp(reckon, model.offsets, model.targets, model.probabilities, model.rewards)
-    theirs = quantecon_model(model)
+    theirs = quantecon_model(model, DISCOUNT)
     states = len(model.rewards)
 
     def repeat(
@@ -225,6 +212,8 @@ def main() -> None:
                 "Lloyd, ms", "reckon", "scikit-learn", "oneDAL", "faiss", "ratio", "inertia"
             )
             ratios = [race_lloyd(reckon, shapes, case, options) for case in cases]
+        elif part == "mdp":
+            ratios = race_mdps(reckon, shapes, options)
         elif part == "seeding":
             print_header("Seeding, ms", "reckon", "scikit-learn", "oneDAL", "ratio", "inertia")
             ratios = [race_seeding(reckon, case, options) for case in cases]

@@ -212,12 +212,10 @@ TEST_F(Cli, NotesGoToStandardErrorAndOutputMayBeStandardOutput) {
 
 TEST_F(Cli, AnInterruptEndsAWaitOrAComputationAndWritesNothing) {
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);
-  const std::string endless =
-      "0,0,1,1,1\n1,0,0,1,0\n";  // It alternates, so its bounds close slowly.
+  const std::string endless = "0,0,1,1,1\n1,0,0,1,0\n";
   for (const bool finish_input : {false, true}) {
     write("out.csv", "earlier");
-    const pid_t child =
-        start("mdp solve pipe --discount 0.999999999 --tolerance 1e4 --output out.csv");
+    const pid_t child = start("mdp solve pipe --horizon 1000000000000 --output out.csv");
     const int pipe = open(path("pipe").c_str(), O_WRONLY);  // Returns once the command is reading.
     ASSERT_EQ(::write(pipe, endless.data(), endless.size()), std::ssize(endless));
     if (finish_input) close(pipe);

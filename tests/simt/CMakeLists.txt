@@ -50,7 +50,8 @@ reckon_emulate_cuda(reckon_emulated_kernels ${RECKON_CUDA_SOURCES})
 reckon_assemble(reckon_emulated STATIC reckon_emulated_kernels)
 target_link_libraries(reckon_emulated PUBLIC reckon_simt)
 
-set(portable_tests tests/primitives_test.cu tests/tensor_core_test.cu)
+set(portable_tests tests/primitives_test.cu tests/tensor_core_test.cu
+                   ../mdp/function_kernel_test.cu)
 
 reckon_add_test_program(simt_tests)
 reckon_emulate_cuda(simt_tests ${portable_tests} tests/planted_bugs_test.cu tests/runtime_test.cu)

@@ -10,7 +10,7 @@ int main(int argc, char** argv) try {
   const std::vector<reckon::Transition> transitions = {
       {0, 0, 1, 0.8, 5}, {0, 0, 0, 0.2, 1}, {1, 0, 1, 1, 1}};
   const auto mdp = reckon::Mdp::from_transitions(context, transitions);
-  const auto solution = reckon::value_iteration(context, mdp, {.discount = 0.9});
+  const auto solution = reckon::solve_mdp(context, mdp, {.discount = 0.9});
   std::cout << "V(0) = " << solution.values[0] << " within " << solution.error_bound << "\n";
 
   const auto table = reckon::io::read_table(context, argc > 1 ? argv[1] : "blobs.csv");
