@@ -35,6 +35,7 @@ std::span<const Workload> workloads() {
              kmeans_workloads(),
              sampling_workloads(),
              svm_workloads(),
+             rollout_workloads(),
          }) {
       joined.insert(joined.end(), family.begin(), family.end());
     }

@@ -19,7 +19,9 @@ enum class Size { small, medium, large };
 inline constexpr std::array<std::string_view, 3> kSizeNames = {"small", "medium", "large"};
 
 using Settings = std::map<std::string, double, std::less<>>;
-using Input = std::variant<Mdp, Matrix<float>, datasets::LabeledRows, BayesNet>;
+/// Positions of a game, each as the names of the moves that lead to it.
+using Openings = std::vector<std::string>;
+using Input = std::variant<Mdp, Matrix<float>, datasets::LabeledRows, BayesNet, Openings>;
 
 struct Outcome {
   RunReport report;

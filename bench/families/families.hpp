@@ -7,6 +7,7 @@ namespace reckon::bench {
 
 std::vector<Workload> bellman_workloads();
 std::vector<Workload> kmeans_workloads();
+std::vector<Workload> rollout_workloads();
 std::vector<Workload> sampling_workloads();
 std::vector<Workload> svm_workloads();
 

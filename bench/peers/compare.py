@@ -19,6 +19,7 @@ import sklearn.cluster
 
 from bayes import race_exact_inference, race_samplers
 from bridge import Array, PreparedMdp, Reckon
+from games import race_games
 from mdp import quantecon_model, race_mdps
 from shapes import Clustering, Model, Shapes
 from svm import race_svms
@@ -26,7 +27,7 @@ from timing import milliseconds, print_header, print_row, race
 
 DISCOUNT = 0.99
 SWEEPS = 10
-PARTS = ["lloyd", "seeding", "sweep", "mdp", "svm", "exact", "sampling"]
+PARTS = ["lloyd", "seeding", "sweep", "mdp", "svm", "exact", "sampling", "games"]
 Fit = Callable[[Array, Array, int], Array]
 
 
@@ -198,6 +199,10 @@ def main() -> None:
     models = [(name, make) for name, make in shapes.models() if re.search(options.only, name)]
 
     for part in options.part or PARTS:
+        if part == "games":
+            for ratios in race_games(reckon, options):
+                print_mean(ratios)
+            continue
         if part == "svm":
             for ratios in race_svms(reckon, shapes, options):
                 print_mean(ratios)

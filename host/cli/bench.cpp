@@ -172,6 +172,9 @@ void run_generate(Invocation& invocation, const Settings& settings) {
       io::write_table(settings.output, with_labels_last(*data));
       contents = counted(data->rows.rows(), "row") + ", " +
                  counted(data->rows.columns(), "feature") + " and a label";
+    } else if (const auto* openings = std::get_if<bench::Openings>(&input)) {
+      io::write_positions(settings.output, *openings);
+      contents = counted(std::ssize(*openings), "position");
     } else {
       const auto& points = std::get<Matrix<float>>(input);
       io::write_table(settings.output, points);

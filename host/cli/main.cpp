@@ -28,6 +28,7 @@ void run(int argc, const char* const* argv) {
               kmeans_command(),
               mdp_command(),
               svm_command(),
+              game_command(),
               bench_command(),
               generate_command(),
           },

@@ -159,9 +159,9 @@ TEST_P(Core, CopiesBetweenAnyStridesAndMemories) {
 
 TEST_P(Core, EveryWorkloadAgreesWithOneCpuThread) {
   const bench::Lineup lineup(context().options());
-  const bench::Settings sizes = {{"side", 30},      {"walls", 0.1},  {"states", 60},
-                                 {"capacity", 90},  {"points", 300}, {"clusters", 20},
-                                 {"iterations", 2}, {"sweeps", 3}};
+  const bench::Settings sizes = {
+      {"side", 30},     {"walls", 0.1},    {"states", 60}, {"capacity", 90}, {"points", 300},
+      {"clusters", 20}, {"iterations", 2}, {"sweeps", 3},  {"positions", 3}, {"simulations", 1000}};
   for (const bench::Workload& workload : bench::workloads()) {
     const auto timings =
         compare(lineup, workload, workload.settings(bench::Size::small, sizes), 1, 1).value();

@@ -9,6 +9,13 @@ if(RECKON_HAS_CUDA)
   target_link_libraries(emulated_own_kernel PRIVATE reckon_emulated hwy::hwy)
   add_test(NAME package.emulated_kernel COMMAND emulated_own_kernel)
   set_tests_properties(package.emulated_kernel PROPERTIES PASS_REGULAR_EXPRESSION "right on cuda")
+
+  reckon_add_executable(emulated_own_game ${examples}/own_game/main.cpp)
+  reckon_emulate_cuda(emulated_own_game ${examples}/own_game/gpu.cu)
+  target_compile_definitions(emulated_own_game PRIVATE WITH_GPU)
+  target_link_libraries(emulated_own_game PRIVATE reckon_emulated)
+  add_test(NAME package.emulated_game COMMAND emulated_own_game)
+  set_tests_properties(package.emulated_game PROPERTIES PASS_REGULAR_EXPRESSION "cuda takes 2")
 endif()
 
 if(NOT RECKON_INSTALL)

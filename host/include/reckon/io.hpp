@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reckon/io/csv_writer.hpp"
+#include "reckon/io/game_file.hpp"
 #include "reckon/io/mdp_file.hpp"
 #include "reckon/io/model_file.hpp"
 #include "reckon/io/network_file.hpp"

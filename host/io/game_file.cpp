@@ -1,0 +1,101 @@
+// A list of positions is not a table: its lines may be ragged, and its first field is text that
+// looks like a number. So it is read line by line, and the game tells data from titles.
+#include "reckon/io/game_file.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "host/io/cells.hpp"
+#include "host/io/text.hpp"
+#include "reckon/io/csv_writer.hpp"
+
+namespace reckon::io {
+namespace {
+
+using Check = std::function<void(std::string_view)>;
+
+constexpr std::string_view kSeparators = ",;|\t";
+
+bool passes(const Check& check, std::string_view text) {
+  try {
+    check(text);
+    return true;
+  } catch (const InvalidInput&) {
+    return false;
+  }
+}
+
+// Moves start like 4 or d3, so a mistyped position does not pass for a title.
+bool could_be_title(std::string_view field) {
+  const std::string_view start = field.substr(0, 2);
+  return std::none_of(start.begin(), start.end(), is_digit);
+}
+
+// Spaces end the field only in a line that has no other separator. More moves after a space are
+// then an error, as reading the first of them alone would be silently wrong.
+std::string_view first_field(std::string_view line, const Check& check) {
+  line.remove_prefix(line.find_first_not_of(' '));
+  if (line[0] == '"') {
+    const std::size_t end = line.find('"', 1);
+    if (end == std::string_view::npos) throw InvalidInput("a quote is not closed");
+    return trim(line.substr(1, end - 1));
+  }
+  if (const std::size_t end = line.find_first_of(kSeparators); end != std::string_view::npos) {
+    return trim(line.substr(0, end));
+  }
+  const std::string_view field = line.substr(0, line.find(' '));
+  const std::string_view rest = trim(line.substr(field.size()));
+  const std::string_view second = rest.substr(0, rest.find(' '));
+  const bool digits_apart = field.size() == 1 && second.size() == 1 && rest.size() > 1;
+  if (!rest.empty() && (digits_apart || !is_number(second)) && passes(check, line)) {
+    throw InvalidInput("a space ends the position; run its moves together, or put it in quotes");
+  }
+  return field;
+}
+
+}  // namespace
+
+PositionTexts read_position_texts(const Context& context, const std::filesystem::path& path,
+                                  const Check& check, const std::string& encoding) {
+  InputFile input(context, path);
+  const Text text(input, encoding);
+  PositionTexts file;
+  std::string_view rest = text.chars();
+  for (Index number = 1; !rest.empty(); ++number) {
+    throw_if_cancelled(context);
+    const std::string_view line = take_line(rest);
+    if (line.find_first_not_of(",;|\t \"") == std::string_view::npos || trim(line)[0] == '#')
+      continue;
+    try {
+      std::string_view field = first_field(line, check);
+      if (field.starts_with('\'')) field.remove_prefix(1);  // How a spreadsheet marks text.
+      if (field.empty()) throw InvalidInput("the first field is empty; the opening is written -");
+      if (file.texts.empty() && could_be_title(field) && !passes(check, field)) {
+        file.notes.push_back(message(text.name(), ": line ", number, ", ", quote(field),
+                                     ", is taken as a title or header and left out"));
+        continue;
+      }
+      check(field);
+      file.texts.emplace_back(field);
+    } catch (const InvalidInput& error) {
+      text.fail(number, error.what());
+    }
+  }
+  if (file.texts.empty()) input.fail("there is no position of this game in the file");
+  return file;
+}
+
+void write_positions(const std::filesystem::path& path, std::span<const std::string> texts) {
+  CsvWriter csv(path, std::array<std::string, 1>{"moves"});
+  for (const std::string& text : texts) csv.text(text.empty() ? "-" : text).end_row();
+  csv.commit();
+}
+
+GameTreeFile read_game_tree(const Context& context, const std::filesystem::path& path,
+                            const std::string& encoding) {
+  InputFile input(context, path);
+  const Text text(input, encoding);
+  return {input.blame([&] { return games::GameTree(text.chars()); }), {}};
+}
+
+}  // namespace reckon::io
