@@ -24,27 +24,9 @@ struct RoundState {
   int hand;  // The cache's slots are reused in a circle, from here.
 };
 
-template <class T>
-struct DeviceDual {
-  int size;
-  int slot_count;  // With one for each row, the kernel matrix is resident.
-  const Row* rows;
-  const double* lower;
-  const double* upper;
-  double* beta;
-  double* residual;
-  int* chosen_in;  // The last round whose block held the row.
-  Row* slot_of;
-  Row* owners;  // Of the slots.
-  T* cache;     // slot_count x size.
-  RoundState* state;
-  Standing* standing;
-};
-
 struct Best {
   double score = -kInfinity;
   int at = kNone;
-  int unused = 0;
 
   __device__ void offer(double offered, int where) {
     if (offered > score) *this = {offered, where};
@@ -54,8 +36,36 @@ struct Best {
   }
 };
 
-struct Better {
-  __device__ Best operator()(const Best& a, const Best& b) const { return a.beats(b) ? a : b; }
+/// Of some rows, for the side that may rise and, negated, for the side that may fall.
+struct Violators {
+  Best fresh[2];  // Among the rows that the next block does not keep anyway.
+  double extremes[2] = {-kInfinity, -kInfinity};
+};
+
+/// The parts in which a dual's rows are searched for violators.
+RECKON_HD inline int count_stretches(Index size) {
+  constexpr Index kLeastRows = 8 * kBlockRows;
+  constexpr Index kMostStretches = 32;
+  return static_cast<int>(scalar::Min((size + kLeastRows - 1) / kLeastRows, kMostStretches));
+}
+
+template <class T>
+struct DeviceDual {
+  int size;
+  int slot_count;  // With one for each row, the kernel matrix is resident.
+  const Row* rows;
+  const double* lower;
+  const double* upper;
+  double* beta;
+  double* residual;
+  int* chosen_in;  // The last round whose block held the row, or the next if that keeps it.
+  Row* slot_of;
+  Row* owners;           // Of the slots.
+  T* cache;              // slot_count x size.
+  T* block_values;       // kBlockRows x kBlockRows.
+  Violators* violators;  // For each stretch and thread.
+  RoundState* state;
+  Standing* standing;
 };
 
 struct Larger {
@@ -95,7 +105,7 @@ __device__ void claim_slot(const DeviceDual<T>& dual, Row row, int round, ValueJ
   const Row slot = (state.hand + thread) % dual.slot_count;
   const Row owner = dual.owners[slot];
   const bool is_spare =
-      thread < dual.slot_count && (owner == kNone || dual.chosen_in[owner] != round);
+      thread < dual.slot_count && (owner == kNone || dual.chosen_in[owner] < round);
   const bool is_missing = row != kNone && dual.slot_of[row] == kNone;
   int total = 0;
   const int spare_rank = count_before(is_spare, total);
@@ -115,13 +125,39 @@ __device__ void claim_slot(const DeviceDual<T>& dual, Row row, int round, ValueJ
   if (thread == 0) job.source_count = total;
 }
 
-// Finds the gap, and makes the next block: the worst violators, and the newer half of the last one.
-// Mapping: a block for each dual. A thread keeps the best of every 256th row on each side, and the
-// best quarter of those are taken, so the worst pair is always in, and nothing is sorted.
-// Bound by: the latency of one block reading 36 bytes a row.
+// Mapping: a block for each stretch of each dual. A thread keeps the best of every 256th row.
+// Bound by: latency, for 36 bytes a row.
 template <class T>
 __global__ void __launch_bounds__(kBlockRows)
-    choose_blocks(const DeviceDual<T>* duals, ValueJob<T>* jobs, double tolerance) {
+    find_violators(const DeviceDual<T>* duals, int stretches, double tolerance) {
+  const DeviceDual<T> dual = duals[blockIdx.x / stretches];
+  if (is_done(*dual.standing, tolerance)) return;
+  const int round = dual.state->round + 1;
+  const int first = static_cast<int>(blockIdx.x % stretches * kBlockRows + threadIdx.x);
+  Violators found;
+#pragma unroll 4
+  for (Index i = first; i < dual.size; i += stretches * kBlockRows) {
+    const double beta = dual.beta[i];
+    const double residual = dual.residual[i];
+    const double scores[2] = {beta < dual.upper[i] ? residual : -kInfinity,
+                              beta > dual.lower[i] ? -residual : -kInfinity};
+    const bool is_fresh = dual.chosen_in[i] < round;
+#pragma unroll
+    for (int side = 0; side < 2; ++side) {
+      found.extremes[side] = scalar::Max(found.extremes[side], scores[side]);
+      if (is_fresh) found.fresh[side].offer(scores[side], static_cast<int>(i));
+    }
+  }
+  dual.violators[first] = found;
+}
+
+// Finds the gap, and makes the next block: the worst violators, and the newer half of the last one.
+// Mapping: a block for each dual. A thread has the best of every 256th row on each side, and the
+// best quarter of those are taken, so the worst pair is always in, and nothing is sorted.
+// Bound by: latency.
+template <class T>
+__global__ void __launch_bounds__(kBlockRows)
+    choose_blocks(const DeviceDual<T>* duals, ValueJob<T>* jobs, int stretches, double tolerance) {
   constexpr int kQuarter = kBlockRows / 4;
   __shared__ double scores[kBlockRows];
   __shared__ Row chosen[kBlockRows];
@@ -129,48 +165,39 @@ __global__ void __launch_bounds__(kBlockRows)
   RoundState& state = *dual.state;
   const int thread = static_cast<int>(threadIdx.x);
   const int round = state.round + 1;
-  const bool was_done = is_done(*dual.standing, tolerance);
-  const Row kept = thread < 2 * kQuarter ? state.block[thread] : kNone;
   if (thread == 0) jobs[blockIdx.x].source_count = state.moved = 0;
-  if (was_done) return;
-  if (kept != kNone) dual.chosen_in[kept] = round;
-  chosen[(thread + 2 * kQuarter) % kBlockRows] = kept;
-  __syncthreads();
+  if (is_done(*dual.standing, tolerance)) return;
+  chosen[(thread + 2 * kQuarter) % kBlockRows] =
+      thread < 2 * kQuarter ? state.block[thread] : kNone;
 
-  Best sides[2];
-  double highest = -kInfinity;
-  double lowest = kInfinity;
+  Violators found;
 #pragma unroll 4
-  for (int i = thread; i < dual.size; i += kBlockRows) {
-    const double beta = dual.beta[i];
-    const double rising = beta < dual.upper[i] ? dual.residual[i] : -kInfinity;
-    const double falling = beta > dual.lower[i] ? dual.residual[i] : kInfinity;
-    highest = scalar::Max(highest, rising);
-    lowest = scalar::Min(lowest, falling);
-    if (dual.chosen_in[i] == round) continue;
-    sides[0].offer(rising, i);
-    sides[1].offer(-falling, i);
+  for (int stretch = 0; stretch < stretches; ++stretch) {
+    const Violators part = dual.violators[stretch * kBlockRows + thread];
+#pragma unroll
+    for (int side = 0; side < 2; ++side) {
+      found.extremes[side] = scalar::Max(found.extremes[side], part.extremes[side]);
+      if (part.fresh[side].beats(found.fresh[side])) found.fresh[side] = part.fresh[side];
+    }
   }
-  const double gap = cuda::block_reduce<kBlockRows>(highest, Larger{}) +
-                     cuda::block_reduce<kBlockRows>(-lowest, Larger{});
-  if (thread == 0) {
-    dual.standing->gap = gap;
-    state.round = round;
-  }
+  const double gap = cuda::block_reduce<kBlockRows>(found.extremes[0], Larger{}) +
+                     cuda::block_reduce<kBlockRows>(found.extremes[1], Larger{});
+  if (thread == 0) dual.standing->gap = gap;
   if (gap < tolerance) return;
 
   const bool takes_all = dual.size <= kBlockRows;
 #pragma unroll
   for (int side = 0; side < 2; ++side) {
     if (takes_all) break;
-    const Best own = sides[side];
+    const Best own = found.fresh[side];
     scores[thread] = own.score;
     __syncthreads();
     int rank = 0;
+#pragma unroll 16
     for (int other = 0; other < kBlockRows; ++other) {
       rank += Best{scores[other], other}.beats({own.score, thread});
     }
-    if (rank < kQuarter && own.at != kNone && dual.chosen_in[own.at] != round) {
+    if (rank < kQuarter && own.at != kNone && dual.chosen_in[own.at] < round) {
       dual.chosen_in[own.at] = round;
       chosen[side * kQuarter + rank] = own.at;
     }
@@ -178,100 +205,123 @@ __global__ void __launch_bounds__(kBlockRows)
   }
   const Row row = !takes_all ? chosen[thread] : thread < dual.size ? thread : kNone;
   claim_slot(dual, row, round, jobs[blockIdx.x]);
+  if (thread < 2 * kQuarter && row != kNone) dual.chosen_in[row] = round + 1;
+  if (thread == 0) state.round = round;
 }
 
-// Solves the dual on its block, as solve_block does on the CPU.
-// Mapping: one warp for each dual, 8 rows to a lane, so a step needs shuffles but no block barrier.
-// Bound by: latency, two dependent gathers from the cached kernel rows for each step.
+// Copies the kernel values within each block side by side, where the steps find them in cache.
+// Mapping: a block for each row of a dual's block. Bound by: memory, one sector for each value.
 template <class T>
-__global__ void __launch_bounds__(cuda::kWarpSize)
+__global__ void __launch_bounds__(kBlockRows)
+    gather_blocks(const DeviceDual<T>* duals, double tolerance) {
+  const DeviceDual<T>& dual = duals[blockIdx.x / kBlockRows];
+  if (is_done(*dual.standing, tolerance)) return;
+  const RoundState& state = *dual.state;
+  const unsigned source = blockIdx.x % kBlockRows;
+  const Row target = state.block[threadIdx.x];
+  const bool real = state.block[source] != kNone && target != kNone;
+  dual.block_values[source * kBlockRows + threadIdx.x] =
+      real ? dual.cache[Index{state.slots[source]} * dual.size + target] : 0;
+}
+
+/// Finds a thread whose score is within 2^-12 of the highest. A bid is the score's leading bits
+/// above the thread's number, so one instruction ranks a warp. A barrier goes between the calls.
+struct __align__(16) Election {
+  static constexpr unsigned kNumberMask = kBlockRows - 1;
+
+  __device__ void stand(bool may, double score) {
+    const auto bits = static_cast<unsigned>(__double_as_longlong(score) >> 32);
+    const unsigned ordered = bits >> 31 != 0 ? ~bits : bits | 1U << 31;
+    const unsigned bid = may ? (ordered & ~kNumberMask) | threadIdx.x : 0;
+    const unsigned highest = __reduce_max_sync(cuda::kFullWarp, bid);
+    if (cuda::lane_id() == 0) bids[cuda::warp_id()] = highest;
+  }
+  __device__ int winner() const {
+    unsigned highest = 0;
+#pragma unroll
+    for (const unsigned bid : bids) highest = scalar::Max(highest, bid);
+    return highest == 0 ? kNone : static_cast<int>(highest & kNumberMask);
+  }
+
+  unsigned bids[kBlockRows / cuda::kWarpSize];
+};
+
+// Solves the dual on its block, as solve_block does on the CPU.
+// Mapping: a block for each dual, and a thread for each row, which stays in its registers.
+// Bound by: latency. A step is two elections, each with a barrier, and two rows of kernel values.
+// What is shared before one barrier is read before the next, so no third is needed.
+template <class T>
+__global__ void __launch_bounds__(kBlockRows)
     solve_blocks(const DeviceDual<T>* duals, double tolerance) {
-  constexpr int kEach = kBlockRows / cuda::kWarpSize;
-  __shared__ double beta[kBlockRows], lower[kBlockRows], upper[kBlockRows];
-  __shared__ double residuals[kBlockRows], diagonals[kBlockRows];
-  const __shared__ T* kernel_rows[kBlockRows];
-  __shared__ Row block[kBlockRows];
+  struct Riser {
+    double residual, beta, upper, diagonal;
+  };
+  struct Faller {
+    double wanted, beta, lower;
+  };
+  __shared__ Riser risers[kBlockRows];
+  __shared__ Faller fallers[kBlockRows];
+  __shared__ Election to_rise, to_fall;
   const DeviceDual<T> dual = duals[blockIdx.x];
   if (is_done(*dual.standing, tolerance)) return;
   RoundState& state = *dual.state;
-  const int lane = cuda::lane_id();
-  const auto for_own = [lane](const auto& function) {
-#pragma unroll
-    for (int k = 0; k < kEach; ++k) function(k, k * cuda::kWarpSize + lane);
-  };
+  const int own = static_cast<int>(threadIdx.x);
+  const T* __restrict__ values = dual.block_values + own;
+  const Row row = state.block[own];
+  const auto cell = [row](const double* array) { return row != kNone ? array[row] : 0; };
+  const double lower = cell(dual.lower);
+  const double upper = cell(dual.upper);
+  const double first_beta = cell(dual.beta);
+  const double diagonal = values[own * kBlockRows];
+  double beta = first_beta;
+  double residual = cell(dual.residual);
+  risers[own] = {residual, beta, upper, diagonal};
 
-  double largest = 0;
-  for_own([&](int, int i) {
-    const Row row = state.block[i];
-    const bool real = row != kNone;
-    block[i] = real ? row : 0;
-    kernel_rows[i] = dual.cache + Index{state.slots[i]} * dual.size;
-    beta[i] = real ? dual.beta[row] : 0;
-    lower[i] = real ? dual.lower[row] : 0;
-    upper[i] = real ? dual.upper[row] : 0;
-    residuals[i] = real ? dual.residual[row] : 0;
-    diagonals[i] = real ? kernel_rows[i][row] : 0;
-    largest = scalar::Max(largest, scalar::Abs(diagonals[i]));
-  });
-  const double floor = least_curvature(static_cast<T>(cuda::group_reduce(largest, Larger{})));
-
-  double target = 0;
+  const auto largest = [](double value) { return cuda::block_reduce<kBlockRows>(value, Larger{}); };
+  const double floor = least_curvature(static_cast<T>(largest(scalar::Abs(diagonal))));
+  const double highest = largest(beta < upper ? residual : -kInfinity);
+  const double target =
+      block_target(highest + largest(beta > lower ? -residual : -kInfinity), tolerance);
   double widest = 0;
   int steps = 0;
   for (; steps < kMostStepsPerRow * kBlockRows; ++steps) {
-    __syncwarp();
-    Best riser;
-    double lowest = kInfinity;
-    for_own([&](int, int i) {
-      if (beta[i] < upper[i]) riser.offer(residuals[i], i);
-      if (beta[i] > lower[i]) lowest = scalar::Min(lowest, residuals[i]);
-    });
-    riser = cuda::group_reduce(riser, Better{});
-    if (steps == 0) {
-      target = block_target(riser.score + cuda::group_reduce(-lowest, Larger{}), tolerance);
-    }
-    if (!__any_sync(cuda::kFullWarp, riser.score - lowest > target)) break;
+    risers[own].residual = residual;
+    risers[own].beta = beta;
+    to_rise.stand(beta < upper, residual - highest);  // So that a bid's few digits span the gap.
+    __syncthreads();
+    const int i = to_rise.winner();
+    if (i == kNone) break;
+    const double rising_value = values[i * kBlockRows];
+    Riser riser = risers[i];
+    const double drop = riser.residual - residual;
+    const double curvature = riser.diagonal + diagonal - 2 * rising_value;
+    const double wanted = drop / scalar::Max(curvature, floor);
+    fallers[own] = {wanted, beta, lower};
+    to_fall.stand(beta > lower && drop > 0, drop * wanted);
+    if (__syncthreads_or(beta > lower && drop > target) == 0) break;
 
-    T rising_values[kEach];
-    for_own([&](int k, int i) { rising_values[k] = kernel_rows[riser.at][block[i]]; });
-    Best faller;
-    for_own([&](int k, int i) {
-      const double drop = riser.score - residuals[i];
-      const double curvature = diagonals[riser.at] + diagonals[i] - 2.0 * rising_values[k];
-      if (beta[i] > lower[i] && drop > 0)
-        faller.offer(drop * drop / scalar::Max(curvature, floor), i);
-    });
-    faller = cuda::group_reduce(faller, Better{});
-    if (faller.at == kNone) break;
-    const double curvature =
-        diagonals[riser.at] + diagonals[faller.at] - 2.0 * kernel_rows[riser.at][block[faller.at]];
-    widest = scalar::Max(widest, curvature);
-    double rising = beta[riser.at];
-    double falling = beta[faller.at];
+    const int j = to_fall.winner();
+    const double falling_value = values[j * kBlockRows];
+    Faller faller = fallers[j];
     const double step =
-        take_step((riser.score - residuals[faller.at]) / scalar::Max(curvature, floor), rising,
-                  upper[riser.at], falling, lower[faller.at]);
-    __syncwarp();  // Every lane has read what the next lines change.
-    for_own([&](int k, int i) {
-      residuals[i] += step * (double{kernel_rows[faller.at][block[i]]} - rising_values[k]);
-      if (i == riser.at) beta[i] = rising;
-      if (i == faller.at) beta[i] = falling;
-    });
+        take_step(faller.wanted, riser.beta, riser.upper, faller.beta, faller.lower);
+    residual += step * (falling_value - rising_value);
+    if (own == i) beta = riser.beta;
+    if (own == j) {
+      beta = faller.beta;
+      widest = scalar::Max(widest, curvature);
+    }
   }
 
+  widest = largest(widest);
   int moved = 0;
-  for_own([&](int, int i) {
-    const double change = state.block[i] == kNone ? 0 : beta[i] - dual.beta[block[i]];
-    const unsigned votes = __ballot_sync(cuda::kFullWarp, change != 0);
-    if (change != 0) {
-      const int rank = moved + __popc(votes & ((1U << lane) - 1));
-      dual.beta[block[i]] = beta[i];
-      state.moved_slots[rank] = state.slots[i];
-      state.changes[rank] = change;
-    }
-    moved += __popc(votes);
-  });
-  if (lane != 0) return;
+  const int rank = count_before(beta != first_beta, moved);
+  if (beta != first_beta) {
+    dual.beta[row] = beta;
+    state.moved_slots[rank] = state.slots[own];
+    state.changes[rank] = beta - first_beta;
+  }
+  if (own != 0) return;
   state.moved = moved;
   dual.standing->iterations += steps;
   dual.standing->widest = scalar::Max(dual.standing->widest, widest);

@@ -42,6 +42,9 @@ class CudaTrainer final : public TrainSteps {
     Index cells = 0;
     for (const Problem& problem : problems) cells += count_slots(problem) * problem.size();
     cache_.ensure(context, Memory::device, cells);
+    block_values_.ensure(context, Memory::device, count * kBlockRows * kBlockRows);
+    const Index searchers = count_stretches(largest_) * kBlockRows;
+    violators_.ensure(context, Memory::device, count * searchers);
 
     std::vector<DeviceDual<T>> duals;
     std::vector<ValueJob<T>> jobs;
@@ -54,7 +57,8 @@ class CudaTrainer final : public TrainSteps {
       RoundState* state = states_.data() + i;
       duals.push_back({size, slots, rows_.data() + first, numbers(lowers), numbers(uppers),
                        numbers(betas), numbers(residuals), marks(chosen_in), marks(slot_of),
-                       marks(owners), cache, state, standings_.data() + i});
+                       marks(owners), cache, block_values_.data() + i * kBlockRows * kBlockRows,
+                       violators_.data() + i * searchers, state, standings_.data() + i});
       jobs.push_back(
           {rows_.data() + first, state->missing_rows, state->missing_slots, cache, size, size, 0});
       cache += Index{slots} * size;
@@ -72,12 +76,17 @@ class CudaTrainer final : public TrainSteps {
     upload(run, standings, standings_);
 
     const auto blocks_each = static_cast<int>(divide_up(largest_, kBlockRows));
+    const int stretches = count_stretches(largest_);
     for (int round = 0; round < rounds_; ++round) {
+      cuda::launch(context, find_violators<T>, {count * stretches, kBlockRows}, duals_.data(),
+                   stretches, tolerance_);
       cuda::launch(context, choose_blocks<T>, {count, kBlockRows}, duals_.data(), jobs_.data(),
-                   tolerance_);
+                   stretches, tolerance_);
       values_.launch(context, points_, points_, jobs_.data(),
                      {count, largest_, std::min<Index>(largest_, kBlockRows)});
-      cuda::launch(context, solve_blocks<T>, {count, cuda::kWarpSize}, duals_.data(), tolerance_);
+      cuda::launch(context, gather_blocks<T>, {count * kBlockRows, kBlockRows}, duals_.data(),
+                   tolerance_);
+      cuda::launch(context, solve_blocks<T>, {count, kBlockRows}, duals_.data(), tolerance_);
       cuda::launch(context, update_residuals<T>, {count * blocks_each, kBlockRows}, duals_.data(),
                    blocks_each);
     }
@@ -152,6 +161,8 @@ class CudaTrainer final : public TrainSteps {
   Buffer<double> numbers_;
   Buffer<Row> marks_;
   Buffer<T> cache_;
+  Buffer<T> block_values_;
+  Buffer<Violators> violators_;
   Buffer<RoundState> states_;
   Buffer<Standing> standings_;
   Buffer<DeviceDual<T>> duals_;
