@@ -4,6 +4,7 @@ import argparse
 import ctypes as c
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -24,7 +25,8 @@ PUBLIC = [
 # Variables, most states, most parents, and the window from which parents come.
 RANDOM = [(60, 3, 3, 12), (300, 5, 3, 8), (2000, 3, 2, 20)]
 ELIMINATION, WEIGHTING, GIBBS = 2, 4, 5
-DRAWS = 2e8  # In each of our sampling runs. The peers make a hundredth as many.
+# The variables drawn in a run of ours, and of the peer's: enough to outweigh its cost for a call.
+DRAWS = {WEIGHTING: (1e9, 3e7), GIBBS: (2e8, 1e6)}
 
 
 def call(reckon: Reckon, name: str, *arguments: object) -> None:
@@ -145,7 +147,8 @@ def race_exact_inference(reckon: Reckon, options: argparse.Namespace) -> list[li
             cells = [name, str(count)]
             one = [int(network.random.choice(network.hidden))]
             for targets, so_far in zip((one, network.hidden), ratios, strict=True):
-                if name == "link" and len(targets) > 1:  # pyAgrum runs out of memory.
+                # pyAgrum runs out of memory, or takes minutes.
+                if name == "link" and (len(targets) > 1 or count > 2):
                     numbers = np.array(targets, np.int32)
                     alone = race({"": partial(network.infer, ELIMINATION, numbers)}, options.rounds)
                     cells += [milliseconds(alone[0][""]), "not run", ""]
@@ -179,13 +182,13 @@ def race_sampler(
     """The best rate of each side. Ours is of the whole call, with its checks and standard errors."""
     best = [0.0, 0.0]
     targets = np.array(network.hidden, np.int32)
-    samples = DRAWS / len(network.names)
+    ours, theirs = (draws // len(network.names) for draws in DRAWS[method])
     for _ in range(rounds):
         start = time.perf_counter()
-        work = network.infer(method, targets, samples)[1][int(method == GIBBS)]
+        work = network.infer(method, targets, ours)[1][int(method == GIBBS)]
         best[0] = max(best[0], work / (time.perf_counter() - start))
         time.sleep(SETTLE_SECONDS)
-        best[1] = max(best[1], workers.sum_of(f"{expression}({int(samples / 100)})"))
+        best[1] = max(best[1], workers.sum_of(f"{expression}({int(theirs)})"))
     return best
 
 
@@ -206,7 +209,12 @@ def race_samplers(reckon: Reckon, options: argparse.Namespace) -> list[list[floa
             workers.sum_of(f"load_network('{script}')")
             if method == GIBBS:
                 workers.sum_of("compile_chain()")
-            ours, theirs = race_sampler(network, method, workers, expression, options.rounds)
+            try:
+                ours, theirs = race_sampler(network, method, workers, expression, options.rounds)
+            except RuntimeError as refusal:
+                print(f"{name}: {refusal}", file=sys.stderr)
+                cells += ["refused", "", ""]
+                continue
             so_far.append(ours / theirs)
             cells += [f"{ours / 1e6:.4g}", f"{theirs / 1e6:.3g}", f"{ours / theirs:.0f}x"]
         print_row(cells)
