@@ -146,7 +146,15 @@ BayesNetBuilder& BayesNetBuilder::add(Variable variable, const Names& parents,
                                       std::vector<double> rows) {
   std::vector<int> numbers;
   for (const std::string& parent : parents) numbers.push_back(find(parent));
-  set_table(add_variable(std::move(variable)), std::move(numbers), std::move(rows));
+  const int number = add_variable(std::move(variable));
+  try {
+    set_table(number, std::move(numbers), std::move(rows));
+  } catch (const InvalidInput&) {
+    network_->numbers.erase(network_->nodes.back().variable.name);
+    network_->nodes.pop_back();
+    network_->sizes.pop_back();
+    throw;
+  }
   return *this;
 }
 

@@ -73,6 +73,28 @@ TEST_P(Exact, EveryQueryMatchesBruteForce) {
   }
 }
 
+// Elimination treats such variables as observed. The weight of a certain row must still count.
+TEST_P(Exact, StatesThatTheEvidenceMakesCertain) {
+  const BayesNet net = BayesNetBuilder("", RowSums::as_written)
+                           .add(boolean("A"), {}, {0.4, 0.6})
+                           .add({"B", {"x", "y", "z"}}, {"A"}, {0, 0.5, 0, 0.2, 0.3, 0.5})
+                           .add(boolean("C"), {"B"}, {0.5, 0.5, 0, 1, 1, 0})
+                           .add(boolean("D"), {}, {0.1, 0.9})
+                           .add(boolean("E"), {"C", "D"}, {1, 0, 0.5, 0.5, 0.7, 0.3, 0.2, 0.8})
+                           .build();
+  const Evidence evidence = net.observe({{"A", "t"}, {"E", "t"}});
+  const Truth truth = brute_force(net, evidence);
+  const InferenceResult result = infer(context(), net, {.evidence = evidence}, {.order = {2, 1}});
+  EXPECT_NEAR(*result.log_evidence, std::log(truth.evidence), 1e-12);
+  ASSERT_EQ(result.posteriors.size(), 3);
+  for (const Posterior& each : result.posteriors) {
+    EXPECT_THAT(each.probabilities, near(truth.posteriors[each.variable]));
+  }
+  const Query clash = {{3}, net.observe({{"A", "t"}, {"C", "t"}})};
+  EXPECT_THAT([&] { (void)infer(context(), net, clash); },
+              refuses<NoAnswer>("gives A=t, C=t a probability of 0"));
+}
+
 // Tables this large are cut into blocks, shared between threads, and reuse each other's memory.
 TEST_P(Exact, LargeTablesGiveTheSameAnswersByAnyRoute) {
   const auto [net, query] = random_problem({44, 5, 4, 15}, 3, 1);

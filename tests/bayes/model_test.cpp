@@ -78,6 +78,12 @@ TEST(Networks, RowsAreRescaledOrRefused) {
   EXPECT_THAT([&] { (void)builder.build(); }, refuses<InvalidInput>("'B' has no table"));
 }
 
+TEST(Networks, ARefusedVariableCanBeAddedAgain) {
+  BayesNetBuilder builder;
+  EXPECT_THROW(builder.add(boolean("A"), {}, {0.9, 0.3}), InvalidInput);
+  EXPECT_EQ(builder.add(boolean("A"), {}, {0.7, 0.3}).build().size(), 1);
+}
+
 TEST(Networks, ACycleIsNamed) {
   BayesNetBuilder builder;
   for (const char* name : {"tail", "A", "B"}) builder.add_variable(boolean(name));

@@ -89,7 +89,7 @@ class BayesNetBuilder {
   int add_variable(Variable variable);
   /// `rows` is laid out as BayesNet::table. The parents must have been added.
   void set_table(int variable, std::vector<int> parents, std::vector<double> rows);
-  /// Both at once, by name.
+  /// Both at once, by name. If the table is refused, the variable is not added.
   BayesNetBuilder& add(Variable variable, const Names& parents, std::vector<double> rows);
 
   int find(std::string_view variable_name) const;
