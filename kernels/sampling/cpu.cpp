@@ -31,13 +31,13 @@ class Pieces {
   Buffer<T> memory_;
 };
 
-// What all the steps hold: the program, its kernels, and scratch memory for each thread.
+// What the steps on whole words hold: the program, its kernels, and scratch memory for each thread.
 struct Sampler {
-  Sampler(const Context& context, const Program& source, std::uint64_t key, Index scratch_size)
+  Sampler(const Context& context, const Program& source, std::uint64_t key)
       : program(view_of(source)),
         seed(key),
         kernels(pack_kernels(context.simd())),
-        scratch(context, context.threads(), scratch_size * kernels.lanes) {}
+        scratch(context, context.threads(), source.words * kernels.lanes) {}
 
   ProgramView program;
   std::uint64_t seed;
@@ -46,10 +46,14 @@ struct Sampler {
 };
 
 // Block b always adds to row b % rows_, which fixes the order of every sum.
-class CpuWeighting final : public Weighting, Sampler {
+class CpuWeighting final : public Weighting {
  public:
-  CpuWeighting(const Context& context, const Program& source, std::uint64_t key, Index samples)
-      : Sampler(context, source, key, PackKernels::weighting_scratch(source)),
+  CpuWeighting(const Context& context, const Program& source, std::uint64_t seed, Index samples)
+      : kernels_(pack_kernels(context.simd())),
+        program_(source, kernels_.permutes),
+        seed_(seed),
+        scratch_(context, context.threads(),
+                 kernels_.weighting_scratch(program_.halves[0]) * kernels_.lanes),
         threads_(context.threads()),
         rows_(std::min(divide_up(samples, kBlockSamples),
                        std::clamp<Index>((1 << 16) / source.cells, 16, 128))),
@@ -62,14 +66,14 @@ class CpuWeighting final : public Weighting, Sampler {
     parallel_for(run.context(), std::min(blocks, rows_), 1, [&](const Chunk& chunk) {
       for (Index i = chunk.index; i < blocks; i += rows_) {
         const Index block = first / kBlockSamples + i;
-        kernels.weigh(program, seed, block, std::min(kBlockSamples, count - i * kBlockSamples),
-                      scratch[chunk.worker], tallies_[block % rows_]);
+        kernels_.weigh(program_, seed_, block, std::min(kBlockSamples, count - i * kBlockSamples),
+                       scratch_[chunk.worker], tallies_[block % rows_]);
       }
     });
   }
 
   std::vector<double> total(Run& /*run*/) override {
-    std::vector<double> row(TallyRow::size(program.cells));
+    std::vector<double> row(TallyRow::size(program_.halves[0].cells));
     const MergeRows merge = {{tallies_[0], rows_, std::ssize(row), tallies_.stride(), 1},
                              row.data()};
     for (Index entry = 0; entry < std::ssize(row); ++entry) merge(entry);
@@ -77,6 +81,10 @@ class CpuWeighting final : public Weighting, Sampler {
   }
 
  private:
+  PackKernels kernels_;
+  PairedProgram program_;
+  std::uint64_t seed_;
+  Pieces<std::uint32_t> scratch_;
   Index threads_;
   Index rows_;
   Pieces<double> tallies_;
@@ -85,7 +93,7 @@ class CpuWeighting final : public Weighting, Sampler {
 class CpuChains final : public Chains, Sampler {
  public:
   CpuChains(const Context& context, const Program& source, std::uint64_t key, Index chains)
-      : Sampler(context, source, key, source.words),
+      : Sampler(context, source, key),
         packs_(chains / kernels.lanes),
         memory_(context, packs_,
                 (PackKernels::counts_start(source) + source.cells) * kernels.lanes) {}
@@ -133,7 +141,7 @@ class CpuChains final : public Chains, Sampler {
 class CpuForward final : public Forward, Sampler {
  public:
   CpuForward(const Context& context, const Program& source, std::uint64_t key)
-      : Sampler(context, source, key, source.words) {}
+      : Sampler(context, source, key) {}
 
   void draw(Run& run, Index first, MatrixView<std::int32_t> states) override {
     const Index lanes = kernels.lanes;
@@ -168,7 +176,7 @@ std::unique_ptr<Forward> make_cpu_forward(Run& run, const Program& program, std:
 
 std::vector<Audited> audit(const Context& context, const Program& program, std::uint64_t seed,
                            Index samples) {
-  const Sampler sampler(context, program, seed, program.words);
+  const Sampler sampler(context, program, seed);
   const Index lanes = sampler.kernels.lanes;
   std::vector<Audited> results(round_up(samples, lanes));
   parallel_for(context, divide_up(samples, lanes), 8, [&](const Chunk& chunk) {

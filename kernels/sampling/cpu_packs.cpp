@@ -1,6 +1,6 @@
 // Sampling on the CPU: a pack of samples or chains goes through the variables together.
-// Bound by: vector operations, about 30 a draw and 3 a tallied state for each vector. Tables past
-// 256 entries (48 with AVX2) cost a gather instead of permutes.
+// Bound by: vector operations. For each vector of 32-bit lanes, a draw takes about 30 (10 in
+// weighting, which has two samples to a lane), and each tallied state but one takes 3.
 #include "reckon/simd/dispatch.hpp"
 
 #include "kernels/sampling/cpu_packs.hpp"
@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/sampling/cpu_packs.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/sampling/cpu_lanes-inl.h"
+#include "kernels/sampling/cpu_pairs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace reckon::sampling::HWY_NAMESPACE {
@@ -24,44 +24,80 @@ struct LaneSums {
 static_assert(sizeof(Generator) == PackKernels::kGeneratorSize * sizeof(Word));
 static_assert(2 * sizeof(LaneSums) == sizeof(Word));
 
-// Adds weights up in float lanes, and moves the sums to a row of doubles when told to.
+Sample sample_in(std::uint32_t* memory) { return {reinterpret_cast<Word*>(memory), 1}; }
+
+// `words` starts at one lane of a pack's first word.
+std::uint32_t state_in(const std::uint32_t* words, const Field& field) {
+  return words[Index{field.word} * kPackLanes] >> field.shift & field.mask;
+}
+
+// Adds weights up in float lanes, and moves the sums to a row of doubles when told to. One state of
+// each variable is skipped, and gets what the others leave of the total. It is that of a heavy
+// sample, so an impossible state keeps a sum of exactly 0 and a rare one keeps its digits.
 class Tally {
  public:
-  Tally(const ProgramView& program, LaneSums* sums, double* row)
-      : largest_(Zero(kFloats)), program_(program), sums_(sums), row_(row) {}
+  Tally(const PairedProgram& program, Sample sample, double* row)
+      : total_({Zero(kFloats), Zero(kFloats)}),
+        largest_(Zero(kFloats)),
+        halves_(program.halves),
+        sample_(sample),
+        sums_(reinterpret_cast<LaneSums*>(sample.words + halves_[0].words)),
+        skipped_(reinterpret_cast<std::uint32_t*>(sums_ + halves_[0].cells)),
+        row_(row) {}
 
-  void add(const Sample& sample, const Weight& weight) {
-    const Word& exponents = weight.exponent;
+  void add(const Weight (&weights)[2]) {
+    const Word exponents = Max(weights[0].exponent, weights[1].exponent);
     const std::uint32_t top =
         lanes::max_of_lanes(hn::Max(hn::Max(exponents.parts[0], exponents.parts[1]),
                                     hn::Max(exponents.parts[2], exponents.parts[3])));
     if (top == 0) return;
     if (top > row_[TallyRow::kExponent]) change_unit(top + TallyRow::kHeadroom);
-    const Real value = in_units_of(weight, static_cast<std::uint32_t>(row_[TallyRow::kExponent]));
-    const Real square = value * value;
-    RECKON_EACH_PART largest_ = hn::Max(largest_, value.parts[i]);
+    if (std::exchange(empty_, false)) choose_skipped(weights, top);
+    const auto unit = static_cast<std::uint32_t>(row_[TallyRow::kExponent]);
+    const Real low = in_units_of(weights[0], unit);
+    const Real high = in_units_of(weights[1], unit);
+    RECKON_EACH_PART {
+      largest_ = hn::Max(largest_, hn::Max(low.parts[i], high.parts[i]));
+      total_.sum += low.parts[i] + high.parts[i];
+      total_.squares += MulAdd(low.parts[i], low.parts[i], high.parts[i] * high.parts[i]);
+    }
 
-    for (const Tallied& each : std::span(program_.tallied.data, program_.tallied.size)) {
-      const Word states = read(sample, each.field);
-      LaneSums* sums = sums_ + each.first_cell;
-      for (std::uint32_t state = 0, count = each.states; state < count; ++state) {
-        const Flag in_state = states == state;
+    const Tallied* lows = halves_[0].tallied.data;
+    const Tallied* highs = halves_[1].tallied.data;
+    const Sample sample = sample_;
+    for (Index each = 0, past = halves_[0].tallied.size; each < past; ++each) {
+      const Field& field = highs[each].field;
+      const Word low_states = word_of(sample, lows[each].field.word) & field.mask;
+      const Word high_states = word_of(sample, field.word) & (field.mask << field.shift);
+      LaneSums* sums = sums_ + lows[each].first_cell;
+      const std::uint32_t skipped = skipped_[each];
+      for (std::uint32_t i = 0, others = lows[each].states - 1, shift = field.shift; i < others;
+           ++i) {
+        const std::uint32_t state = i + (i >= skipped ? 1 : 0);
         LaneSums cell = sums[state];
-        RECKON_EACH_PART {
-          const auto mask = RebindMask(kFloats, in_state.parts[i]);
-          cell = {add_where(mask, cell.sum, value.parts[i]),
-                  add_where(mask, cell.squares, square.parts[i])};
-        }
+        add_where(low_states == state, low, cell);
+        add_where(high_states == state << shift, high, cell);
         sums[state] = cell;
       }
     }
   }
 
   void flush() {
-    for (Index cell = 0; cell < program_.cells; ++cell) {
-      row_[TallyRow::sum(cell)] += lanes::sum_of_lanes(sums_[cell].sum);
-      row_[TallyRow::squares(cell)] += lanes::sum_of_lanes(sums_[cell].squares);
-      sums_[cell] = {Zero(kFloats), Zero(kFloats)};
+    if (std::exchange(empty_, true)) return;
+    const Moments total = take(total_);
+    for (Index each = 0; each < halves_[0].tallied.size; ++each) {
+      const Tallied& tallied = halves_[0].tallied[each];
+      const Index skipped = tallied.first_cell + skipped_[each];
+      Moments left = total;
+      for (Index cell = tallied.first_cell; cell < tallied.first_cell + tallied.states; ++cell) {
+        if (cell == skipped) continue;
+        const Moments moments = take(sums_[cell]);
+        row_[TallyRow::sum(cell)] += moments.sum;
+        row_[TallyRow::squares(cell)] += moments.squares;
+        left = {left.sum - moments.sum, left.squares - moments.squares};
+      }
+      row_[TallyRow::sum(skipped)] += std::max(left.sum, 0.0);
+      row_[TallyRow::squares(skipped)] += std::max(left.squares, 0.0);
     }
     double& largest = row_[TallyRow::kLargest];
     largest = std::max<double>(largest, lanes::max_of_lanes(largest_));
@@ -69,45 +105,74 @@ class Tally {
   }
 
  private:
-  static HWY_INLINE Floats add_where(hn::Mask<lanes::Tag<float>> mask, Floats sum, Floats more) {
+  static HWY_INLINE void add_where(const Flag& flag, const Real& values, LaneSums& sums) {
+    RECKON_EACH_PART {
+      const auto mask = RebindMask(kFloats, flag.parts[i]);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-    return {_mm512_mask_add_ps(sum.raw, mask.raw, sum.raw, more.raw)};
+      const __m512 value = values.parts[i].raw;
+      sums.sum.raw = _mm512_mask_add_ps(sums.sum.raw, mask.raw, sums.sum.raw, value);
+      sums.squares.raw = _mm512_mask3_fmadd_ps(value, value, sums.squares.raw, mask.raw);
 #else
-    return sum + IfThenElseZero(mask, more);
+      const Floats value = IfThenElseZero(mask, values.parts[i]);
+      sums = {sums.sum + value, MulAdd(value, value, sums.squares)};
 #endif
+    }
+  }
+
+  static HWY_INLINE Moments take(LaneSums& sums) {
+    const Moments moments = {lanes::sum_of_lanes(sums.sum), lanes::sum_of_lanes(sums.squares)};
+    sums = {Zero(kFloats), Zero(kFloats)};
+    return moments;
+  }
+
+  void choose_skipped(const Weight (&weights)[2], std::uint32_t top) {
+    std::uint32_t exponents[2 * kPackLanes];
+    for (const int half : {0, 1}) weights[half].exponent.store(exponents + half * kPackLanes);
+    const Index heaviest = std::ranges::find(exponents, top) - exponents;
+    const auto* words = reinterpret_cast<const std::uint32_t*>(sample_.words);
+    for (Index each = 0; each < halves_[0].tallied.size; ++each) {
+      const Field& field = halves_[heaviest / kPackLanes].tallied[each].field;
+      skipped_[each] = state_in(words + heaviest % kPackLanes, field);
+    }
   }
 
   void change_unit(double exponent) {
     const double before = std::exchange(row_[TallyRow::kExponent], exponent);
     if (before == 0) return;
     flush();
-    for (Index entry = TallyRow::kLargest; entry < TallyRow::size(program_.cells); ++entry) {
+    for (Index entry = TallyRow::kLargest; entry < TallyRow::size(halves_[0].cells); ++entry) {
       row_[entry] = TallyRow::rescaled(row_[entry], entry, exponent - before);
     }
   }
 
+  LaneSums total_;
   Floats largest_;
-  const ProgramView& program_;
+  const std::array<ProgramView, 2>& halves_;
+  Sample sample_;
   LaneSums* sums_;
+  std::uint32_t* skipped_;
   double* row_;
+  bool empty_ = true;
 };
 
-Sample sample_in(std::uint32_t* memory) { return {reinterpret_cast<Word*>(memory), 1}; }
-
-void weigh(const ProgramView& program, std::uint64_t seed, Index block, Index count,
+void weigh(const PairedProgram& program, std::uint64_t seed, Index block, Index count,
            std::uint32_t* scratch, double* row) {
   const Sample sample = sample_in(scratch);
-  Tally tally(program, reinterpret_cast<LaneSums*>(sample.words + program.words), row);
+  Tally tally(program, sample, row);
   Generator generator = seeded(seed, block);
-  for (Index left = count; left > 0; left -= kPackLanes) {
-    draw_all(program, program.proposal, sample, generator);
-    Weight weight = product_of(program, program.weight, sample);
-    if (left < kPackLanes) {
+  for (Index left = count; left > 0;) {
+    draw_pairs(program, sample, generator);
+    Weight weights[2];
+    for (int half = 0; half < 2; ++half, left -= kPackLanes) {
+      Weight& weight = weights[half];
+      weight = product_of(program.halves[half], program.halves[half].weight, sample);
+      if (left >= kPackLanes) continue;
       Word lane;
       RECKON_EACH_PART lane.parts[i] = Iota(kBits, i * kVectorLanes);
-      weight.exponent = IfThenElse(lane < static_cast<std::uint32_t>(left), weight.exponent, 0U);
+      const auto wanted = static_cast<std::uint32_t>(std::max<Index>(left, 0));
+      weight.exponent = IfThenElse(lane < wanted, weight.exponent, 0U);
     }
-    tally.add(sample, weight);
+    tally.add(weights);
   }
   tally.flush();
 }
@@ -155,9 +220,8 @@ void draw(const ProgramView& program, std::uint64_t seed, Index pack, Index firs
   for (Index row = 0; row < states.rows; ++row) {
     const std::uint32_t* words = scratch + first_lane + row;
     for (Index column = 0; column < states.columns; ++column) {
-      const Field& field = program.tallied.data[column].field;
       states(row, column) =
-          static_cast<std::int32_t>(words[field.word * kPackLanes] >> field.shift & field.mask);
+          static_cast<std::int32_t>(state_in(words, program.tallied.data[column].field));
     }
   }
 }
@@ -181,7 +245,7 @@ void audit(const ProgramView& program, std::uint64_t seed, Index pack, std::uint
 
 }  // namespace
 
-PackKernels kernels() { return {kPackLanes, weigh, advance, draw, audit}; }
+PackKernels kernels() { return {kPackLanes, kPermutes, weigh, advance, draw, audit}; }
 
 }  // namespace reckon::sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

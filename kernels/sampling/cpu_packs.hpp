@@ -1,6 +1,7 @@
 // The CPU's sampling kernels for one instruction set. Each call is one thread's piece of work.
 #pragma once
 
+#include "kernels/sampling/cpu_pairs.hpp"
 #include "kernels/sampling/steps.hpp"
 #include "reckon/core/parallel.hpp"
 
@@ -18,12 +19,16 @@ struct ChainPack {
 /// Sizes are in 32-bit words for each lane. `scratch` starts on a cache line, and zeroed.
 struct PackKernels {
   static constexpr Index kGeneratorSize = 1;
-  static Index weighting_scratch(const ProgramFacts& p) { return p.words + divide_up(p.cells, 2); }
+  /// The words, two vectors for each cell, and a state for each tallied variable.
+  Index weighting_scratch(const ProgramView& p) const {
+    return p.words + divide_up(p.cells, 2) + divide_up(p.tallied.size, lanes);
+  }
   static Index counts_start(const ProgramFacts& p) { return kGeneratorSize + p.words; }
 
   Index lanes;
+  Permutes permutes;
   /// Adds the first `count` samples of a block to a TallyRow.
-  void (*weigh)(const ProgramView&, std::uint64_t seed, Index block, Index count,
+  void (*weigh)(const PairedProgram&, std::uint64_t seed, Index block, Index count,
                 std::uint32_t* scratch, double* row);
   /// Returns how many chains its jumps left in an impossible state.
   Index (*advance)(const ProgramView&, std::uint64_t seed, const ChainJob&, ChainPack,
