@@ -34,6 +34,9 @@ constexpr double kTyingRange = 14;
 constexpr Index kJumpEveryIfTied = 2;
 constexpr Index kJumpEveryIfLoose = 8;
 constexpr double kUpdatesPerGuideCell = 500;
+// Chains that fail start again with a guide of this size, at once if they are this far apart.
+constexpr double kLargeGuideCells = 0x1p25;
+constexpr double kHopelessRHat = 1.3;
 
 constexpr double kMostRHat = 1.05;
 constexpr double kMostDrift = 6;
@@ -55,19 +58,38 @@ struct Verdict {
 class Gibbs {
  public:
   Gibbs(Run& run, const Question& question, const InferenceOptions& options)
-      : run_(run), question_(question), options_(options), program_(compile()) {
-    const bool on_device = place_sampler(run, program_, static_cast<double>(options.samples),
-                                         static_cast<double>(chain_count(true)));
+      : run_(run), question_(question), options_(options) {
     result_.method = InferenceMethod::gibbs;
-    result_.chains = chain_count(on_device);
-    length_ = std::max(divide_up(options.samples, result_.chains), kLeastLength);
-    if (length_ > UINT32_MAX)
-      throw InvalidInput("each chain can count 2^32 samples; use more chains");
-    chains_ = on_device ? make_cuda_chains(run, program_, options.seed, result_.chains)
-                        : make_cpu_chains(run, program_, options.seed, result_.chains);
   }
 
   InferenceResult sample() {
+    prepare(0);
+    try {
+      return run_until_trusted();
+    } catch (const Untrusted&) {
+      if (!guide_can_grow_) throw;
+    }
+    prepare(kLargeGuideCells);
+    return run_until_trusted();
+  }
+
+ private:
+  void prepare(double least_guide_cells) {
+    chains_.reset();
+    program_ = {};
+    program_ = compile(least_guide_cells);
+    const bool on_device = place_sampler(run_, program_, static_cast<double>(options_.samples),
+                                         static_cast<double>(chain_count(true)));
+    result_.chains = chain_count(on_device);
+    length_ = std::max(divide_up(options_.samples, result_.chains), kLeastLength);
+    if (length_ > UINT32_MAX) {
+      throw InvalidInput("each chain can count 2^32 samples; use more chains");
+    }
+    chains_ = on_device ? make_cuda_chains(run_, program_, options_.seed, result_.chains)
+                        : make_cpu_chains(run_, program_, options_.seed, result_.chains);
+  }
+
+  InferenceResult run_until_trusted() {
     if (!start()) return stopped_early();
     Index thinning = 1;
     for (double excess = HUGE_VAL;; thinning *= 4) {
@@ -80,13 +102,13 @@ class Gibbs {
       const bool affordable =
           4 * thinning <= kMostThinning || 4 * thinning * length_ <= kMostSweepsIfShort;
       if (!affordable || (verdict->r_hat() > kMostRHat && excess > 0.7 * before)) refuse(*verdict);
+      if (guide_can_grow_ && verdict->r_hat() > kHopelessRHat) refuse(*verdict);
       if (!options_.jump_every) jump_every_ = 1;
       chains_->clear_counts(run_);
     }
   }
 
- private:
-  sampling::Program compile() {
+  sampling::Program compile(double least_guide_cells) {
     const Network& network = question_.network;
     const std::vector<Role> core_roles = relevant_roles(network, question_.observed, {});
     const std::vector<int> core = free_variables(question_, core_roles);
@@ -104,11 +126,12 @@ class Gibbs {
       return greatest - least > kTyingRange * std::numbers::ln2;
     });
     jump_every_ = options_.jump_every.value_or(tied ? kJumpEveryIfTied : kJumpEveryIfLoose);
-    const double cells = static_cast<double>(options_.samples) * core.size() / kUpdatesPerGuideCell;
-    ProgramBuilder builder =
-        make_guide(run_.context(), question_, std::clamp(cells, tied ? 0x1p21 : 0x1p14, 0x1p23),
-                   derive_seed(options_.seed, 1), barren)
-            .builder;
+    const double worth = static_cast<double>(options_.samples) * core.size() / kUpdatesPerGuideCell;
+    const double cells =
+        std::max(least_guide_cells, std::clamp(worth, tied ? 0x1p21 : 0x1p14, 0x1p23));
+    Guide guide = make_guide(run_, question_, cells, derive_seed(options_.seed, 1), barren);
+    guide_can_grow_ = guide.can_grow && cells < kLargeGuideCells && jump_every_ > 0;
+    ProgramBuilder& builder = guide.builder;
 
     tables = absorb_subsets(std::move(tables), network.sizes);
     std::vector<std::vector<const LogTable*>> holding(network.size());
@@ -249,6 +272,7 @@ class Gibbs {
   const InferenceOptions& options_;
   std::vector<int> tallied_;
   Index jump_every_ = 0;
+  bool guide_can_grow_ = false;
   sampling::Program program_;
   std::unique_ptr<sampling::Chains> chains_;
   Index length_ = 0;  // The sweeps that each chain counts.

@@ -14,6 +14,8 @@ namespace {
 
 // Past this, min-fill has nothing to offer over the network's own order.
 constexpr double kMostOrderedCells = 0x1p32;
+// A guide's cell takes tens of times as long as one of exact inference, the unit of effort.
+constexpr double kOrderingEffortPerCell = 8;
 // The share of the uniform distribution in the beliefs that cuts average by.
 constexpr double kSmoothing = 0.2;
 constexpr Index kPilotSamples = 1024;
@@ -64,7 +66,7 @@ double cap_for(std::vector<double> tables, double cells) {
 
 class CappedElimination {
  public:
-  CappedElimination(const Question& question, const std::vector<Role>& roles,
+  CappedElimination(const Run& run, const Question& question, const std::vector<Role>& roles,
                     std::span<const int> order, const Beliefs& beliefs, double cap)
       : sizes_(question.network.sizes),
         beliefs_(beliefs),
@@ -76,17 +78,20 @@ class CappedElimination {
     for (const int variable : question.network.order) {
       if (roles[variable] != Role::absent) file(log_table(question, variable));
     }
-    for (const int variable : order) eliminate(variable);
+    for (const int variable : order) {
+      if (!beliefs.empty() && run.interrupted()) cap_ = 0;
+      eliminate(variable);
+    }
   }
 
   Guide finish(ProgramBuilder builder) {
     for (auto each = draws_.rbegin(); each != draws_.rend(); ++each) {
       builder.add_draw(builder.program.proposal, each->scope, each->rows);
     }
-    const bool exact = errors_.empty();
+    const bool has_cuts = !errors_.empty();
     log_constant_ +=
         builder.add_product(builder.program.weight, absorb_subsets(std::move(errors_), sizes_));
-    return {std::move(builder), log_constant_, exact};
+    return {std::move(builder), log_constant_, has_cuts};
   }
 
  private:
@@ -206,21 +211,26 @@ std::vector<int> free_variables(const Question& question, const std::vector<Role
   return variables;
 }
 
-Guide make_guide(const Context& context, const Question& question, double cells, std::uint64_t seed,
+Guide make_guide(const Run& run, const Question& question, double cells, std::uint64_t seed,
                  std::span<const int> others) {
   constexpr double kBytesPerCell = 48;
+  const Context& context = run.context();
   while (cells > 1024 && !context.fits(Memory::host, kBytesPerCell * cells)) cells /= 2;
   const Network& network = question.network;
   const std::vector<Role> roles = relevant_roles(network, question.observed, {});
   const std::vector<int> variables = free_variables(question, roles);
-  const Ordering ordering = find_ordering(network, roles, {kMostOrderedCells});
+  Ordering ordering = find_ordering(network, roles, {kMostOrderedCells});
+  if (!ordering.complete || ordering.total_cells > cells) {
+    improve_ordering(network, roles, {kMostOrderedCells}, ordering, kOrderingEffortPerCell * cells);
+  }
   const bool needs_cuts = !ordering.complete || ordering.total_cells > cells;
   const Beliefs beliefs = needs_cuts ? rough_beliefs(question, variables) : Beliefs();
 
   const auto build = [&](std::span<const int> order, double cap) {
-    Guide guide = CappedElimination(question, roles, order, beliefs, cap)
+    Guide guide = CappedElimination(run, question, roles, order, beliefs, cap)
                       .finish(ProgramBuilder(context, network, variables, others));
     if (guide.log_constant == -kInfinity) question.refuse_as_impossible();
+    guide.can_grow = guide.can_grow && context.fits(Memory::host, 2 * kBytesPerCell * cells);
     return guide;
   };
   if (!needs_cuts) return build(ordering.variables, kInfinity);

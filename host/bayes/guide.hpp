@@ -16,15 +16,16 @@ struct Guide {
   /// Draws the free variables that bear on the evidence, with `proposal` and `weight` set.
   ProgramBuilder builder;
   double log_constant = 0;  // P(evidence) is e^this times the mean weight.
-  bool exact = false;
+  bool can_grow = false;    // It has cuts, and the memory budget has room for more cells.
 };
 
 /// The free variables that have a role, parents first.
 std::vector<int> free_variables(const Question& question, const std::vector<Role>& roles);
 
-/// Its tables have about `cells` cells, beyond the network's own. `others` get fields too. Throws
-/// NoAnswer if it finds that the evidence is impossible.
-Guide make_guide(const Context& context, const Question& question, double cells, std::uint64_t seed,
+/// Its tables have about `cells` cells, beyond the network's own, and fewer if the run is
+/// interrupted. `others` get fields too. Throws NoAnswer if it finds that the evidence is
+/// impossible.
+Guide make_guide(const Run& run, const Question& question, double cells, std::uint64_t seed,
                  std::span<const int> others = {});
 
 }  // namespace reckon::bayes

@@ -236,10 +236,10 @@ Ordering find_ordering(const Network& network, const std::vector<Role>& roles,
 }
 
 void improve_ordering(const Network& network, const std::vector<Role>& roles,
-                      const OrderingOptions& options, Ordering& best) {
+                      const OrderingOptions& options, Ordering& best, double most_effort) {
   const double each = best.effort;
   double effort = each;
-  for (int attempt = 1; attempt < kMostAttempts; ++attempt) {
+  for (int attempt = 1; attempt < kMostAttempts && effort + each <= most_effort; ++attempt) {
     const bool hopeless = !best.complete && attempt >= 3;
     if (hopeless || (best.complete && effort + each > kPlanningShare * best.total_cells)) break;
     Ordering other = Elimination(network, roles, attempt).run(options);

@@ -1,6 +1,7 @@
 // Chooses the order in which to eliminate variables, which decides the size of every table.
 #pragma once
 
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,7 @@ Ordering find_ordering(const Network& network, const std::vector<Role>& roles,
 
 /// Tries other heuristics, for a small share of the time that the ordering's tables would take.
 void improve_ordering(const Network& network, const std::vector<Role>& roles,
-                      const OrderingOptions& options, Ordering& best);
+                      const OrderingOptions& options, Ordering& best,
+                      double most_effort = std::numeric_limits<double>::infinity());
 
 }  // namespace reckon::bayes

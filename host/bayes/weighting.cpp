@@ -121,7 +121,7 @@ class Estimator {
 
   Guide guide(double least_cells) const {
     const double cells = reads_ * static_cast<double>(samples_) / kReadsPerGuideCell;
-    return make_guide(run_.context(), question_, std::clamp(cells, least_cells, 0x1p22),
+    return make_guide(run_, question_, std::clamp(cells, least_cells, 0x1p22),
                       derive_seed(options_.seed, 1));
   }
 

@@ -1,7 +1,7 @@
 #include <map>
 #include <numeric>
 
-#include "host/bayes/program_builder.hpp"
+#include "host/bayes/guide.hpp"
 #include "kernels/sampling/thread_lanes.hpp"
 #include "tests/bayes/networks.hpp"
 #include "tests/support/backends.hpp"
@@ -59,14 +59,36 @@ TEST_P(Sampling, EveryMethodAgreesWithElimination) {
 }
 
 TEST_P(Sampling, SingleUpdatesAloneAreRightWithoutZeros) {
-  // So few cells that the chains start far from the posterior, and only the sweeps bring them
-  // there.
   const Problem problem = random_problem({30, 7, 3, 8}, 12, 3);
   const InferenceResult result = infer(context(), problem.net, problem.query,
                                        {.method = gibbs, .samples = 30'000, .jump_every = 0});
   expect_within_errors(problem, result);
   EXPECT_GT(result.updates, 18 * result.samples);
   EXPECT_LT(result.r_hat, 1.05);
+}
+
+// The guide is too small to hold this network, so the jumps are weighed by the errors of its cuts.
+TEST_P(Sampling, JumpsToAGuideWithCutsKeepThePosterior) {
+  const Problem problem = random_problem({50, 3, 4, 16, 0.15}, 14, 1);
+  const Context cpu({.backend = Backend::cpu});
+  const reckon::Run run(cpu);
+  const bayes::Question question(problem.net, problem.query);
+  const bayes::Guide guide = make_guide(run, question, 1024, 0);
+  ASSERT_GT(guide.builder.program.weight.size(), 0);
+  double sum = 0;
+  double squares = 0;
+  const double log_evidence = *infer(cpu, problem.net, problem.query).log_evidence;
+  const auto pilot = sampling::audit(context(), guide.builder.program, 1, 30'000);
+  for (const sampling::Audited& each : pilot) {
+    const double ratio = std::exp2(each.weight) * std::exp(guide.log_constant - log_evidence);
+    sum += ratio;
+    squares += ratio * ratio;
+  }
+  EXPECT_LT(std::sqrt(squares), 0.03 * sum);
+  EXPECT_NEAR(sum, pilot.size(), 5 * std::sqrt(squares));
+
+  expect_within_errors(problem, infer(context({.memory_budget = 256 << 10}), problem.net,
+                                      problem.query, {.method = gibbs, .samples = 1}));
 }
 
 TEST_P(Sampling, StandardErrorsAreNeitherTooSmallNorTooLarge) {
@@ -174,6 +196,59 @@ TEST_P(Sampling, AStateThatWasNeverDrawnHasAnError) {
     EXPECT_EQ(result.posteriors.at(1).probabilities[0], 1);
     EXPECT_EQ(sample({net, {{0}, {{0, 1}}}}, method, 1000).posteriors.at(0).probabilities[1], 1);
   }
+}
+
+// The CPU's weighting draws 16 bits at a time, and these states are all below what they can tell.
+TEST_P(Sampling, RareStatesAreDrawnAtTheirRate) {
+  Variable many = {"many", Names(64)};
+  for (int i = 0; i < 64; ++i) many.states[i] = std::to_string(i);
+  std::vector<double> rows(2 * 64);
+  for (int i = 1; i < 32; ++i) rows[i] = 0x1.cp-17, rows[96 + i] = 0x1p-18;
+  rows[0] = rows[64] = 1;
+  const BayesNet net = BayesNetBuilder("", RowSums::counts)
+                           .add(boolean("A"), {}, {1, 1})
+                           .add(many, {"A"}, rows)
+                           .build();
+  const Index samples = sized(1'000'000, 100'000);
+  const std::vector<double> shares =
+      sample({net, {{1}}}, weighting, samples).posteriors.at(0).probabilities;
+  for (const auto& [first, each] : {std::pair(1, 0x1.cp-17), std::pair(33, 0x1p-18)}) {
+    const double expected = samples * 31 * each / 2;
+    EXPECT_NEAR(samples * std::accumulate(&shares[first], &shares[first] + 31, 0.0), expected,
+                4 * std::sqrt(expected));
+  }
+  EXPECT_EQ(shares[32], 0);
+}
+
+// Certain rows, rows that repeat, tables of many permutes, and states past 16 bits.
+TEST_P(Sampling, EveryKindOfTableIsDrawnFrom) {
+  BayesNetBuilder builder("", RowSums::counts);
+  const auto add = [&](int states, const std::vector<int>& parents, const auto& entry) {
+    Names names(states);
+    for (int i = 0; i < states; ++i) names[i] = std::to_string(i);
+    const int variable = builder.add_variable({"v" + std::to_string(states), names});
+    std::vector<double> rows(builder.table_cells(variable, parents));
+    for (int i = 0; i < std::ssize(rows); ++i) rows[i] = entry(i / states, i % states);
+    builder.set_table(variable, parents, rows);
+  };
+  add(9, {}, [](int /*row*/, int state) { return 1 + state; });
+  add(15, {0}, [](int row, int state) { return 1 + (row * state) % 7; });
+  add(5, {0, 1}, [](int row, int state) { return row * row / 7 % 5 == state; });
+  add(3, {0, 1}, [](int row, int state) { return (row / 4 % 5 + 1) * state * state + row % 2; });
+  add(6, {0, 1, 2}, [](int row, int state) { return row % (state + 2) + row / 99.0 + state; });
+  add(66'000, {}, [](int /*row*/, int state) { return state < 65'536 ? 1 : 100; });
+  add(2, {5}, [](int row, int state) { return (row < 65'536) == state ? 1 : 9; });
+  add(4, {3, 4}, [](int row, int state) { return 1 + (row + state) % 5; });
+  const Problem problem = {builder.build(), {{0, 1, 2, 3, 4, 6}, {{7, 1}}}};
+  expect_within_errors(problem, sample(problem, weighting, 20'077));
+}
+
+TEST_P(Sampling, AStateThatTheEvidenceRulesOutGetsExactly0) {
+  const BayesNet net = asia();
+  const Query query = {net.find_all({"lung", "tub", "smoke"}), net.observe({{"either", "f"}})};
+  const InferenceResult result = sample({net, query}, weighting);
+  EXPECT_THAT(result.posteriors.at(0).probabilities, testing::ElementsAre(0, 1));
+  EXPECT_THAT(result.posteriors.at(1).probabilities, testing::ElementsAre(0, 1));
 }
 
 TEST_P(Sampling, RowsThatDoNotSumToOneWeighTheSamples) {
