@@ -1,4 +1,4 @@
-"""Bayesian networks: exact inference beside pyAgrum, weighting beside bnlearn, Gibbs beside JAGS."""
+"""Bayesian networks: exact answers beside pyAgrum, weighting beside bnlearn, Gibbs beside JAGS."""
 
 import argparse
 import ctypes as c
@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -126,7 +126,7 @@ def race_exact(network: Network, targets: list[int], threads: int, rounds: int) 
         return np.concatenate([inference.posterior(network.names[v]).toarray() for v in targets])
 
     numbers = np.array(targets, np.int32)
-    runners = {
+    runners: dict[str, Callable[[], Array]] = {
         "reckon": lambda: network.infer(ELIMINATION, numbers)[0],
         "lazy": partial(theirs, pyagrum.LazyPropagation),
     }
@@ -179,7 +179,7 @@ class Workers:
 def race_sampler(
     network: Network, method: int, workers: Workers, expression: str, rounds: int
 ) -> list[float]:
-    """The best rate of each side. Ours is of the whole call, with its checks and standard errors."""
+    """The best rate of each side. Ours is of the whole call, with its checks and errors."""
     best = [0.0, 0.0]
     targets = np.array(network.hidden, np.int32)
     ours, theirs = (draws // len(network.names) for draws in DRAWS[method])
