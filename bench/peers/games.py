@@ -1,18 +1,16 @@
 """Games: MCTS beside OpenSpiel, exact Connect Four beside BitBully, and lanes beside scalars.
 
 The peers run on one thread, so each table gives reckon on one thread and on all of them. Seed 0
-reads Pascal Pons' positions from $RECKON_TEST_DATA; another seed, or no data, plays new ones.
+reads Pascal Pons' positions from --data; another seed, or no data, plays new ones.
 """
 
 import argparse
 import csv
 import ctypes as c
-import os
 import random
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +21,6 @@ from open_spiel.python.algorithms import minimax
 from bridge import BOOL, INDEX, INT, POINTER, Array, Reckon, address, check
 from timing import milliseconds, print_header, print_row, race
 
-DATA = Path(os.environ.get("RECKON_TEST_DATA", Path(__file__).parents[3] / "shared/data"))
 SIMULATIONS = 10_000
 SIGNATURES: dict[str, list[Any]] = {
     "reckon_rollouts": [POINTER, BOOL, c.c_char_p, INDEX, INT, POINTER],
@@ -96,9 +93,9 @@ def quiet_positions(game: str, count: int, plies: range, seed: int) -> list[Posi
     return positions
 
 
-def published(name: str, seed: int) -> list[list[str]]:
-    path = DATA / "games/connect4" / name
-    if seed != 0 or not path.exists():
+def published(name: str, options: argparse.Namespace) -> list[list[str]]:
+    path = options.data / "games/connect4" / name
+    if options.seed != 0 or not path.exists():
         return []
     rows = list(csv.reader(path.read_text().replace(" ", ",").splitlines()))
     return [row for row in rows if row[0].isdigit()]
@@ -108,12 +105,15 @@ def columns(text: str) -> Position:
     return [int(digit) - 1 for digit in text]
 
 
-def decisive_positions(ours: Games, seed: int) -> tuple[list[Position], list[set[int]]]:
+def decisive_positions(
+    ours: Games, options: argparse.Namespace
+) -> tuple[list[Position], list[set[int]]]:
     """Those in which a move can spoil the outcome, and the moves that do not."""
     scored: list[tuple[Position, dict[int, int]]] = [
         (columns(row[0]), {move: int(cell) for move, cell in enumerate(row[2:]) if cell})
-        for row in published("Test_L2_R2_moves.csv", seed)
+        for row in published("Test_L2_R2_moves.csv", options)
     ]
+    seed = options.seed
     for moves in [] if scored else quiet_positions("connect_four", 600, range(14, 22), seed):
         legal = state_after("connect_four", moves).legal_actions()
         replies = ours.solve(as_lines("connect_four", [[*moves, move] for move in legal]))
@@ -145,7 +145,7 @@ def race_mcts(one: Games, every: Games, options: argparse.Namespace) -> Iterator
     print_header(
         *("MCTS, M simulations/s", "reckon", "1 thread", "OpenSpiel", "ratio", "by time", "kept")
     )
-    decisive, keeping = decisive_positions(every, seed)
+    decisive, keeping = decisive_positions(every, options)
     middles = quiet_positions("othello", 4, range(40), seed)
     for name, game, positions, simulations in [
         (f"Connect Four, {len(decisive)} positions", "connect_four", decisive, SIMULATIONS),
@@ -203,7 +203,7 @@ def race_solvers(one: Games, every: Games, options: argparse.Namespace) -> Itera
     ]:
         if not re.search(options.only, name):
             continue
-        rows = published(f"Test_{name}.txt", options.seed)[:count]
+        rows = published(f"Test_{name}.txt", options)[:count]
         positions = [columns(row[0]) for row in rows]
         if not rows:
             positions = quiet_positions("connect_four", count, plies, options.seed)

@@ -97,6 +97,7 @@ void write_answers(JsonWriter& json, const std::vector<Subject>& subjects, const
     });
   });
   json.field(answers.work_name, answers.work);
+  if (answers.work_name != "simulations") json.field("simulations", 0);
 }
 
 void print_answers(const Invocation& invocation, const std::vector<Subject>& subjects,

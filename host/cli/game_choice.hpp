@@ -19,6 +19,7 @@ struct GameSettings {
   std::string positions;
   std::string tree;
   std::string encoding = "UTF-8";
+  bool on_device = false;  ///< Whether a tree is needed there, whatever --backend says.
 };
 
 /// GAME, --moves, --tree and --encoding; with `many`, also --positions.
@@ -67,9 +68,8 @@ void with_game(Invocation& invocation, const GameSettings& settings, const Funct
   const Context& context = invocation.context();
   io::GameTreeFile file = invocation.load(
       [&] { return io::read_game_tree(context, settings.tree, settings.encoding); });
-  if (context.options().backend == Backend::cuda && !list_devices().devices.empty()) {
-    file.tree.upload(context);
-  }
+  const bool on_device = settings.on_device || context.options().backend == Backend::cuda;
+  if (on_device && !list_devices().devices.empty()) file.tree.upload(context);
   function(file.tree.root());
 }
 

@@ -19,6 +19,8 @@ struct Contestant {
   EngineSettings engine;
   std::optional<int> threads;
   std::optional<Backend> backend;
+  Backend ran_on = Backend::cpu;
+  Index simulations = 0;
 };
 
 struct MatchSettings {
@@ -71,11 +73,15 @@ Context context_of(const Contestant& contestant, const Context& common) {
 }
 
 template <class G>
-games::Engine<G> make_engine(const Context& context, EngineSettings settings, GameName game,
+games::Engine<G> make_engine(const Context& context, Contestant& contestant, GameName game,
                              const G& start, std::uint64_t seed) {
+  EngineSettings& settings = contestant.engine;
   if (settings.method == EngineMethod::mcts) {
     settings.mcts.seed = seed;
-    return games::mcts_engine(context, start, settings.mcts);
+    return games::mcts_engine(context, start, settings.mcts, [&](const games::MctsResult& result) {
+      contestant.ran_on = result.report.backend;
+      contestant.simulations += result.simulations;
+    });
   }
   if (settings.method == EngineMethod::random) {
     return [random = RandomStream(~seed, 0)](const G& position, std::span<const Move>) mutable {
@@ -109,6 +115,8 @@ void print_match(const Invocation& invocation, const MatchSettings& settings,
       json.key("engines").array(2, [&](Index i) {
         json.object([&] {
           json.field("engine", settings.contestants[i].text);
+          json.field("backend", to_string(settings.contestants[i].ran_on));
+          json.field("simulations", settings.contestants[i].simulations);
           json.field("mean_return", result.mean_returns[i]);
           json.field("seconds", result.seconds[i]);
         });
@@ -118,11 +126,14 @@ void print_match(const Invocation& invocation, const MatchSettings& settings,
   }
   std::vector<Line> lines;
   for (const int i : {0, 1}) {
+    const Contestant& contestant = settings.contestants[i];
+    const Index simulations = contestant.simulations;
+    lines.push_back({i == 0 ? "first" : "second", contestant.text});
+    lines.push_back({"", message(counted(i == 0 ? result.wins : result.losses, "win"),
+                                 ", mean return ", rounded(result.mean_returns[i], 5))});
     lines.push_back(
-        {i == 0 ? "first" : "second",
-         message(settings.contestants[i].text, ": ",
-                 counted(i == 0 ? result.wins : result.losses, "win"), ", mean return ",
-                 rounded(result.mean_returns[i], 5), ", ", describe_seconds(result.seconds[i]))});
+        {"", message(simulations > 0 ? counted(simulations, "simulation") + " in " : "",
+                     describe_seconds(result.seconds[i]), " on ", to_string(contestant.ran_on))});
   }
   lines.push_back({"draws", std::to_string(result.draws)});
   if (result.games() > 1) {
@@ -140,16 +151,20 @@ void run_match(Invocation& invocation, MatchSettings settings) {
   settings.match.seed = invocation.seed();
   const std::array contexts = {context_of(settings.contestants[0], invocation.context()),
                                context_of(settings.contestants[1], invocation.context())};
-  with_game(invocation, settings.game, [&]<class G>(const G& opening) {
+  const auto play = [&]<class G>(const G& opening) {
     const G start = given_position(settings.game, opening);
     const auto engine = [&](int i) {
-      return make_engine(contexts[i], settings.contestants[i].engine, settings.game.name, start,
+      return make_engine(contexts[i], settings.contestants[i], settings.game.name, start,
                          2 * invocation.seed() + i);
     };
     print_match(
         invocation, settings,
         games::play_match(invocation.context(), start, {engine(0), engine(1)}, settings.match));
+  };
+  settings.game.on_device = std::any_of(contexts.begin(), contexts.end(), [](const Context& each) {
+    return each.options().backend == Backend::cuda;
   });
+  with_game(invocation, settings.game, play);
 }
 
 // One game at the terminal. With --json, the talk goes to standard error.
@@ -253,8 +268,8 @@ class Table {
   std::vector<Move> moves_;
 };
 
-void run_play(Invocation& invocation, const PlaySettings& settings) {
-  EngineSettings engine = settings.opponent.engine;
+void run_play(Invocation& invocation, PlaySettings settings) {
+  EngineSettings& engine = settings.opponent.engine;
   engine.check();
   if (!engine.mcts.simulations && !engine.mcts.seconds) engine.mcts.seconds = kDefaultPlaySeconds;
   const Context context = context_of(settings.opponent, invocation.context());
@@ -262,7 +277,7 @@ void run_play(Invocation& invocation, const PlaySettings& settings) {
     if (settings.person >= G::kPlayers) throw InvalidInput("--as: this game has only one player");
     const G start = given_position(settings.game, opening);
     Table<G>(invocation, start,
-             make_engine(context, engine, settings.game.name, start, invocation.seed()),
+             make_engine(context, settings.opponent, settings.game.name, start, invocation.seed()),
              settings.person)
         .play();
   });

@@ -15,13 +15,15 @@ namespace reckon::games {
 template <class G>
 using Engine = std::function<Move(const G& position, std::span<const Move> moves)>;
 
-/// MCTS that keeps its tree for as long as it is asked about one game from `start`.
+/// MCTS that keeps its tree for as long as it is asked about one game from `start`. `observe` is
+/// shown the result of each search.
 template <Game G>
 [[nodiscard]] Engine<G> mcts_engine(const Context& context, const G& start,
-                                    const MctsOptions& options = {}) {
+                                    const MctsOptions& options = {},
+                                    const std::function<void(const MctsResult&)>& observe = {}) {
   return [player = std::make_shared<MctsPlayer<G>>(context, start, options),
-          seen = std::make_shared<std::vector<Move>>(),
-          start](const G&, std::span<const Move> moves) {
+          seen = std::make_shared<std::vector<Move>>(), start,
+          observe](const G&, std::span<const Move> moves) {
     if (moves.size() <= seen->size() || !std::equal(seen->begin(), seen->end(), moves.begin())) {
       player->restart(start);
       seen->clear();
@@ -30,7 +32,9 @@ template <Game G>
       player->play(move);
       seen->push_back(move);
     }
-    return player->search().move;
+    const MctsResult result = player->search();
+    if (observe) observe(result);
+    return result.move;
   };
 }
 

@@ -68,10 +68,17 @@ SearchChoice deepen(const Run& run, Method& method, const G& position,
   method.deadline = run.seconds() + options.seconds.value_or(kUnbounded);
   choice.value = std::numeric_limits<double>::quiet_NaN();
   try {
-    for (int depth = stepwise ? 1 : last; depth <= last && !choice.exact; ++depth) {
+    for (int depth = stepwise ? 1 : last; depth <= last; ++depth) {
       method.interruptible = depth > 1;
       if (method.interruptible) method.watch.throw_if_stopped(method.deadline);
       choice = search_root(method, position, list, depth, options.all_best_moves);
+      if (choice.exact) break;
+      // A forced win or loss holds whatever the other lines were judged to be. Deeper searches can
+      // only find more moves that win.
+      const bool won = choice.value >= kMostOf<G>;
+      choice.exact =
+          Method::kPrunes && !method.guessed_a_bound && (won || choice.value <= kLeastOf<G>);
+      if (choice.exact && !(won && options.all_best_moves)) break;
       Move* const best = std::find(list.moves, list.moves + list.count, choice.move);
       if (best != list.end()) std::rotate(list.moves, best, best + 1);
     }

@@ -40,6 +40,8 @@ class SearchBase {
   double deadline = kUnbounded;
   bool interruptible = true;
   Index evaluations = 0;
+  bool guessed_a_bound =
+      false;  ///< Whether an evaluation was as good or as bad as a return can be.
 
  protected:
   void enter(int ply) {
@@ -61,7 +63,9 @@ class SearchBase {
   double evaluate(const G& position, int player) {
     if constexpr (HasEvaluation<G>) {
       ++evaluations;
-      return checked(position.evaluate(player));
+      const double value = checked(position.evaluate(player));
+      guessed_a_bound |= value == kLeastOf<G> || value == kMostOf<G>;
+      return value;
     } else {
       throw_fault(Fault::no_evaluation);
     }
