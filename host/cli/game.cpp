@@ -54,7 +54,11 @@ template <class G>
 io::PositionFile<G> load_positions(Invocation& invocation, const GameSettings& settings,
                                    const G& opening) {
   if (settings.positions.empty()) {
-    return {{{settings.moves.value_or("")}, {}}, {given_position(settings, opening)}};
+    // Not one braced return: GCC 12 frees a nested member twice if a later one throws.
+    io::PositionFile<G> file;
+    file.positions.push_back(given_position(settings, opening));
+    file.texts.push_back(settings.moves.value_or(""));
+    return file;
   }
   if (settings.moves) throw InvalidInput("give --moves or --positions, not both");
   return invocation.load([&] {

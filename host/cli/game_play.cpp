@@ -62,12 +62,11 @@ void parse_contestant(const std::string& text, Contestant& contestant) {
   contestant.engine.check();
 }
 
-// The time limit is the whole game's or match's, and so is the progress line.
+// The progress line is the match's. Its time limit also ends any one search that would outlast it.
 Context context_of(const Contestant& contestant, const Context& common) {
   ContextOptions options = common.options();
   options.threads = contestant.threads.value_or(options.threads);
   options.backend = contestant.backend.value_or(options.backend);
-  options.time_limit = ContextOptions().time_limit;
   options.progress = {};
   return Context(options);
 }
@@ -129,6 +128,7 @@ void print_match(const Invocation& invocation, const MatchSettings& settings,
     const Contestant& contestant = settings.contestants[i];
     const Index simulations = contestant.simulations;
     lines.push_back({i == 0 ? "first" : "second", contestant.text});
+    if (result.games() == 0) continue;
     lines.push_back({"", message(counted(i == 0 ? result.wins : result.losses, "win"),
                                  ", mean return ", rounded(result.mean_returns[i], 5))});
     lines.push_back(

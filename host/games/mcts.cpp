@@ -155,6 +155,9 @@ MctsChoice choose_move(std::span<const Node> top, bool chance_moves, double leas
   MctsChoice choice;
   double total = 0;
   for (const Node& child : top.subspan(1, root.children)) {
+    if (!std::isfinite(child.value)) {
+      throw InvalidInput("a return is beyond 3e38, and MCTS keeps its values as floats");
+    }
     const double value = child.visits > 0 ? child.value : std::numeric_limits<double>::quiet_NaN();
     choice.moves.push_back({child.move, child.visits, value, child.proven != 0});
     total += static_cast<double>(child.value) * child.visits;

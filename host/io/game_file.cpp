@@ -31,6 +31,18 @@ bool could_be_title(std::string_view field) {
   return std::none_of(start.begin(), start.end(), is_digit);
 }
 
+// The field, from 1, that a header names as the positions; 0 if there is none.
+int positions_column(std::string_view line) {
+  for (int column = 1;; ++column) {
+    const std::size_t end = line.find_first_of(kSeparators);
+    std::string name = lower_case(trim(line.substr(0, end)));
+    std::erase(name, '"');
+    if (name == "moves" || name == "position") return column;
+    if (end == std::string_view::npos) return 0;
+    line.remove_prefix(end + 1);
+  }
+}
+
 // Spaces end the field only in a line that has no other separator. More moves after a space are
 // then an error, as reading the first of them alone would be silently wrong.
 std::string_view first_field(std::string_view line, const Check& check) {
@@ -61,6 +73,7 @@ PositionTexts read_position_texts(const Context& context, const std::filesystem:
   const Text text(input, encoding);
   PositionTexts file;
   std::string_view rest = text.chars();
+  bool past_header = false;
   for (Index number = 1; !rest.empty(); ++number) {
     throw_if_cancelled(context);
     const std::string_view line = take_line(rest);
@@ -70,7 +83,13 @@ PositionTexts read_position_texts(const Context& context, const std::filesystem:
       std::string_view field = first_field(line, check);
       if (field.starts_with('\'')) field.remove_prefix(1);  // How a spreadsheet marks text.
       if (field.empty()) throw InvalidInput("the first field is empty; the opening is written -");
-      if (file.texts.empty() && could_be_title(field) && !passes(check, field)) {
+      if (!past_header && file.texts.empty() && could_be_title(field) && !passes(check, field)) {
+        // Scores and row numbers can pass for positions of Connect Four.
+        const int column = positions_column(line);
+        if (column > 1) {
+          throw InvalidInput(message("the positions are in field ", column, ", and must be first"));
+        }
+        past_header = column == 1;
         file.notes.push_back(message(text.name(), ": line ", number, ", ", quote(field),
                                      ", is taken as a title or header and left out"));
         continue;

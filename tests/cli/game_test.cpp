@@ -68,12 +68,18 @@ TEST_F(GameCommand, ATimeLimitIsAFlaggedOutcome) {
   EXPECT_EQ(unsolved["stopped"], "time limit");
   EXPECT_TRUE(answer("game perft connect4 --depth 30 --time-limit 0.02")["count"].is_null());
   EXPECT_TRUE(best("othello --method alphabeta --time-limit 0.02")["move"].is_string());
+  const Outcome match = run("game match connect4 --first mcts:seconds=1000 --time-limit 0.02");
+  EXPECT_THAT(match.out, HasSubstr("time ran out after 0 games"));
+  EXPECT_THAT(match.out, testing::Not(HasSubstr("nan")));
 }
 
 TEST_F(GameCommand, PlaysAMatch) {
   const json match = answer(
       "game match connect4 --games 4 --first mcts:simulations=500,threads=1 --second random");
   EXPECT_EQ(match["wins"], 4);
+  EXPECT_EQ(match["engines"][0]["backend"], "cpu");
+  EXPECT_GE(match["engines"][0]["simulations"], 500);
+  EXPECT_EQ(match["engines"][1]["simulations"], 0);
   EXPECT_EQ(
       answer("game match tictactoe --games 2 --opening-plies 0 --first alphabeta --second mcts")
           ["draws"],

@@ -231,6 +231,7 @@ TEST_P(Mcts, RefusesBadOptionsAndBrokenGames) {
   EXPECT_THAT(with({.expand_after = 0}), refuses<InvalidInput>("expand_after"));
   EXPECT_THAT(with({.round_fraction = 2}), refuses<InvalidInput>("round_fraction"));
   EXPECT_THAT(with({.tree_bytes = 16}), refuses<InvalidInput>("tree_bytes"));
+  EXPECT_THAT([] { (void)search_tree("max(1e39, 2e39)", {}); }, refuses<InvalidInput>("floats"));
   if (on_cuda()) return;
   const auto search = [](Flaw flaw, int plies = 0) {
     return [=] { (void)mcts(context(), Broken{flaw, plies}); };

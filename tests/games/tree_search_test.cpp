@@ -164,6 +164,16 @@ TEST(TreeSearch, TakesTheQuickestWinAndKnowsAFinishedGame) {
   EXPECT_EQ(solve(cpu(), at<ConnectFour>("1212121")).score, -18);
 }
 
+TEST(TreeSearch, AForcedResultIsExactThoughOtherLinesWereGuessed) {
+  const auto open_three = at<ConnectFour>("4433");
+  const SearchResult won = alpha_beta(cpu(), open_three, {.depth = 30, .all_best_moves = false});
+  EXPECT_EQ(won.value, 1);
+  EXPECT_TRUE(won.exact);
+  EXPECT_EQ(won.depth, 3);
+  EXPECT_TRUE(alpha_beta(cpu(), open_three, {.depth = 4}).exact);
+  EXPECT_FALSE(alpha_beta(cpu(), open_three, {.depth = 2}).exact);
+}
+
 TEST(TreeSearch, ALimitLeavesTheDeepestFinishedSearch) {
   const SearchResult timed = alpha_beta(cpu(), Othello(), {.seconds = 0.01});
   EXPECT_EQ(timed.stopped, StopReason::time_limit);

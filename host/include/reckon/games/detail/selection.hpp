@@ -118,19 +118,13 @@ RECKON_INLINE std::int32_t highest_of(const std::int32_t* ranks, int count) {
   return highest;
 }
 
-#ifndef PIECES
-#define PIECES 2
-#endif
-#ifndef CAP
-#define CAP 4
-#endif
 /// Hands `quota` to the best children, a piece at a time. Large quotas go in large pieces, which is
 /// why the top of the tree costs almost nothing.
 template <class G>
 RECKON_INLINE void share_by_rank(const Node& node, const Node* children, std::uint32_t quota,
                                  float exploration, float loss, Shares<G>& shares) {
-  constexpr std::uint32_t kPieces = PIECES;
-  constexpr std::uint32_t kPiecesOfVisits = CAP;
+  constexpr std::uint32_t kPieces = 2;
+  constexpr std::uint32_t kPiecesOfVisits = 4;
   constexpr int kPadded = (G::kMaxMoves + 3) / 4 * 4;
   const auto visits = static_cast<float>(node.visits > 0 ? node.visits : 1);
   const Ranking<G> ranking = {exploration * std::sqrt(rough_log(visits)), loss};
