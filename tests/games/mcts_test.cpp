@@ -245,6 +245,20 @@ TEST_P(Mcts, RefusesBadOptionsAndBrokenGames) {
 
 RECKON_ON_EVERY_BACKEND(Mcts);
 
+TEST(MctsThreads, PauseAfterAStallAndForLongerIfItRecurs) {
+  games::detail::ThreadPause pause(0);
+  EXPECT_FALSE(pause.is_over(0.001));
+  pause.record(1, 1.25, 0.125);  // A long round, but the caller had its share of it.
+  EXPECT_TRUE(pause.is_over(1.25));
+  pause.record(2, 2.25, 0);
+  EXPECT_FALSE(pause.is_over(2.4));
+  EXPECT_TRUE(pause.is_over(2.5));
+  pause.record(2.5, 2.75, 0);
+  EXPECT_FALSE(pause.is_over(3.2));
+  pause.record(10, 10.25, 0);
+  EXPECT_TRUE(pause.is_over(10.5));
+}
+
 TEST(MctsStrength, KeepsTheOutcomeOfDecisivePositions) {
   const auto path = public_data("games/connect4/Test_L2_R2_moves.csv");
   RECKON_SKIP_UNLESS_PRESENT(path);

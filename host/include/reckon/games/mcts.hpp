@@ -27,9 +27,9 @@ struct MctsOptions {
   /// Backs up proofs, stops once the root is proven, and keeps to the game's candidate moves below
   /// the root.
   bool prove = true;
-  int expand_after = 1;  ///< The playouts from a leaf before it gets children.
+  int expand_after = 4;  ///< The playouts from a leaf before it gets children.
   /// Simulations are played in rounds, each this part of the root's visits. 0 plays one at a time.
-  double round_fraction = 0.0625;
+  double round_fraction = 0.03125;
   /// The most memory for a tree's nodes. When it is full, the search goes on from its leaves.
   std::size_t tree_bytes = std::size_t{1} << 30;
   std::uint64_t seed = 0;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <vector>
 
 #include "reckon/core/parallel.hpp"
 #include "reckon/games/detail/cpu_playouts.hpp"
 #include "reckon/games/detail/steps.hpp"
+#include "reckon/games/detail/thread_pause.hpp"
 
 namespace reckon::games {
 namespace detail {
@@ -177,28 +177,35 @@ class CpuTree final : public TreeSteps<G> {
   }
 
   // The bundles follow the clock. They change no result.
-  std::uint32_t bundle_size(const Round& round) const {
-    const double fair = workers_.size() > 1 ? round.size / (4.0 * workers_.size()) : round.size;
+  std::uint32_t bundle_size(const Round& round, bool threaded) const {
+    const double fair = threaded ? round.size / (4.0 * workers_.size()) : round.size;
     const double size = std::clamp(fair, kShortestBundleSeconds / simulation_seconds_,
                                    kLongestBundleSeconds / simulation_seconds_);
     return static_cast<std::uint32_t>(std::clamp<double>(size, 1, kLargestBundle));
   }
 
   void play_round(const Run& run, const Tree<G>& tree, const Round& round) {
-    const std::uint32_t bundle = bundle_size(round);
+    const bool threaded = workers_.size() > 1 && pause_.is_over(ThreadPause::now());
+    const std::uint32_t bundle = bundle_size(round, threaded);
     top_.reset(0);
     top_.make_room_to_branch();
     start_round(top_.visits[top_.new_visits(1)], tree, round);
     split_top(round, bundle);
 
+    alignas(64) double own_seconds = 0;
     const auto play_bundle = [&](const Chunk& chunk) {
+      const bool timed = threaded && chunk.worker == 0;
+      if (timed) own_seconds -= ThreadPause::now();
       for (Index b = chunk.begin; b < chunk.end; ++b) {
         const bool skip = b > 0 && round.first_slot > 0 && run.interrupted();
         play_subtrees(bundle_ends_[b], bundle_ends_[b + 1], round, skip, workers_[chunk.worker]);
       }
+      if (timed) own_seconds += ThreadPause::now();
     };
     const Index bundles = std::ssize(bundle_ends_) - 1;
-    parallel_for(context_, bundles, workers_.size() > 1 ? 1 : bundles, play_bundle);
+    const double start = threaded ? ThreadPause::now() : 0;
+    parallel_for(context_, bundles, threaded ? 1 : bundles, play_bundle);
+    if (threaded) pause_.record(start, ThreadPause::now(), own_seconds);
     for (auto i = split_.rbegin(); i != split_.rend(); ++i) back_up(top_.visits[*i], round, top_);
   }
 
@@ -262,6 +269,7 @@ class CpuTree final : public TreeSteps<G> {
   TreeRules rules_;
   PlayoutKernel<G> kernel_;
   double simulation_seconds_ = 1e-7;
+  ThreadPause pause_{ThreadPause::now()};
   std::vector<std::uint32_t> split_;     // The visits of top_ that were shared out there,
   std::vector<std::uint32_t> subtrees_;  // and the others, which bundle_ends_ cuts into bundles.
   std::vector<std::size_t> bundle_ends_;
