@@ -167,6 +167,7 @@ void simulate(Invocation& invocation, const PolicySettings& settings) {
   options.discount = settings.model.discount_for(file);
   options.start = find_start(file, settings.start);
   options.seed = invocation.seed();
+  options.state_names = file.state_names;
   const SimulationResult result =
       simulate_policy(invocation.context(), file.model, policy.view(), options);
   for (const std::string& path : settings.outputs) {

@@ -12,26 +12,38 @@
 namespace reckon::io {
 namespace {
 
+constexpr Index kSniffedBytes = 4096;
+
 // Only the first line that is no comment counts, so that a pipe need not be read far ahead.
+std::string_view take_first_statement(std::string_view& start) {
+  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+  while (!start.empty()) {
+    const std::string_view line = trim(take_line(start));
+    if (!line.empty() && !line.starts_with('#')) return line;
+  }
+  return {};
+}
+
 MdpFormat sniff(InputFile& file) {
-  constexpr Index kSniffedBytes = 4096;
   if (starts_like_npy(file)) return MdpFormat::arrays;
   std::string_view start = file.peek(kSniffedBytes);
   if (start.starts_with("PK\3\4")) {
     file.fail("this is a zip archive, such as .xlsx or .npz; save the model as CSV or .npy");
   }
-  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
-  while (!start.empty()) {
-    const std::string_view line = trim(take_line(start));
-    if (line.empty() || line.starts_with('#')) continue;
-    const std::size_t colon = line.find(':');
-    const std::string_view key = trim(line.substr(0, colon));
-    const bool declares =
-        key == "discount" || key == "values" || key == "states" || key == "actions";
-    const bool has_entries = start.find(':') != std::string_view::npos;
-    return declares && colon != line.npos && has_entries ? MdpFormat::cassandra : MdpFormat::table;
-  }
-  return MdpFormat::table;
+  const std::string_view line = take_first_statement(start);
+  const std::size_t colon = line.find(':');
+  const std::string_view key = trim(line.substr(0, colon));
+  const bool declares = key == "discount" || key == "values" || key == "states" ||
+                        key == "actions" || key == "observations";
+  const bool has_entries = start.find(':') != std::string_view::npos;
+  return declares && colon != line.npos && has_entries ? MdpFormat::cassandra : MdpFormat::table;
+}
+
+// People call tables .mdp too. Every statement of Cassandra's has a colon.
+bool starts_like_table(InputFile& file) {
+  std::string_view start = file.peek(kSniffedBytes);
+  const std::string_view line = take_first_statement(start);
+  return line.find(':') == line.npos && line.find_first_of(",;\t") < line.find('#');
 }
 
 std::optional<std::int32_t> state_numbered(std::string_view text, std::int32_t states) {
@@ -118,7 +130,10 @@ MdpFile read_mdp(const Context& context, const std::filesystem::path& path,
                  const MdpFileOptions& options) {
   InputFile file(context, path);
   MdpFormat format = options.format;
-  if (format == MdpFormat::automatic) format = mdp_format_of(path);
+  if (format == MdpFormat::automatic) {
+    format = mdp_format_of(path);
+    if (format == MdpFormat::cassandra && starts_like_table(file)) format = MdpFormat::table;
+  }
   if (format == MdpFormat::automatic) format = sniff(file);
   if (!options.labels.empty() && format != MdpFormat::prism) {
     file.fail("only a .tra file has a file of labels");

@@ -42,7 +42,7 @@ std::string label_of(double value) { return message(std::setprecision(3), value)
 struct Tile {
   double sum = 0;
   Index cells = 0;  // Walls apart.
-  Index terminals = 0;
+  bool has_terminal = false;
   std::array<Index, 4> votes = {};
 
   double value() const { return sum / static_cast<double>(cells); }
@@ -61,7 +61,7 @@ class Picture {
       Tile& tile = tiles_(state / grid.columns() / span_, state % grid.columns() / span_);
       tile.sum += values[state];
       ++tile.cells;
-      tile.terminals += role == CellRole::terminal ? 1 : 0;
+      tile.has_terminal = tile.has_terminal || role == CellRole::terminal;
       if (!policy.empty() && policy[state] != kNoAction) ++tile.votes.at(policy[state]);
     }
     for (const Tile& tile : tiles_.cells()) {
@@ -116,7 +116,7 @@ class Picture {
     const std::string_view ink = position < 0.55 ? "white" : "black";
     std::string svg =
         rectangle(x, y, size_, size_, is_finite ? color_at(position) : kInfiniteColor);
-    if (tile.terminals == tile.cells) {
+    if (tile.has_terminal) {
       const Index inset = std::max<Index>(1, size_ / 12);
       svg += rectangle(x + inset, y + inset, size_ - 2 * inset, size_ - 2 * inset, "none",
                        message(R"( stroke=")", ink, '"'));

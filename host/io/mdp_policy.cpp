@@ -1,5 +1,7 @@
 // Policies and solutions, as tables or .npy.
+#include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "host/io/column_plan.hpp"
 #include "host/io/mdp_formats.hpp"
@@ -72,7 +74,12 @@ Columns find_columns(const InputFile& file, const Layout& layout) {
 TextOptions with_header_found(InputFile& file, TextOptions options) {
   std::string start = lower_case(file.peek(1024));
   std::erase(start, '\0');  // As in UTF-16.
-  const bool has_names = start.find("state") != start.npos && start.find("action") != start.npos;
+  // As whole words, since the names may well be state1 and action_2.
+  std::ranges::replace_if(
+      start, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '-'; }, ' ');
+  start = " " + start + " ";
+  const bool has_names =
+      start.find(" state ") != start.npos && start.find(" action ") != start.npos;
   options.header = options.header.value_or(has_names);
   return options;
 }

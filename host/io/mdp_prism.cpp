@@ -55,6 +55,7 @@ class ExplicitModel {
       }
       return true;
     });
+    if (!promised && count == 0) file.fail("the file has no rewards");
     if (promised && *promised != count) {
       file.fail("the header promises ", *promised, " rewards, but the file has ", count);
     }

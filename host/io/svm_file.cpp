@@ -198,14 +198,11 @@ double libsvm_rounding(const SvmModel& model) {
 
 // The same linear classifier, with each pair's w as its one support vector.
 SvmModel with_weights_as_vectors(const SvmModel& model) {
-  const SamplesView vectors = model.support_vectors;
-  std::vector<double> center(vectors.columns());
-  vectors.for_each_cell(0, [&](Index j, double cell) { center[j] = cell; });
   const Index classes = std::ssize(model.classes);
   SvmModel collapsed = {model.kernel,
                         model.classes,
                         std::vector<Index>(classes),
-                        svm::linear_weights(Context(), model, center),
+                        svm::linear_weights(Context(), model),
                         {},
                         Matrix<double>(std::ssize(model.biases), classes - 1),
                         model.biases};

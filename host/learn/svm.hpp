@@ -58,10 +58,9 @@ void for_each_term(const SvmModel& model, std::span<const Index> starts, int fir
   }
 }
 
-/// Pairs x features, for a linear kernel. The support vectors are summed about `center`, so that a
-/// far offset does not magnify the rounding of the coefficients.
-Matrix<double> linear_weights(const Context& context, const SvmModel& model,
-                              std::span<const double> center);
+/// Pairs x features, for a linear kernel. It depends on the model alone, as the biases of far rows
+/// fit only the very same w.
+Matrix<double> linear_weights(const Context& context, const SvmModel& model);
 
 /// The duals of a training run. They are made when their turn comes, as all of them together would
 /// take rows x classes of memory.
@@ -90,9 +89,11 @@ void take_newton_steps(const Context& context, const Frame& frame, SamplesView r
 
 /// The most free rows that move together in extended precision.
 inline constexpr Index kMostExtendedFree = 1024;
+/// For each entry of a block's matrix: itself, and half as much in its factors.
+inline constexpr double kExtendedEntryBytes = 1.5 * sizeof(Extended);
 
 /// For a linear or polynomial kernel, and points in double. It takes one problem at a time.
-std::unique_ptr<TrainSteps> make_extended_trainer(const Points& points);
+std::unique_ptr<TrainSteps> make_extended_trainer(const Points& points, double block_bytes);
 
 /// Solves every dual on the run's backend, in the cheapest precision that meets the tolerance.
 StopReason solve_duals(Run& run, const Frame& frame, SamplesView rows, const SvmOptions& options,

@@ -2,6 +2,7 @@
 // on the host. Each round solves a block of the free rows and the worst violators by an active-set
 // method, whose pace does not depend on how the features are scaled.
 #include <algorithm>
+#include <cmath>
 
 #include "host/learn/svm.hpp"
 #include "host/learn/svm_active_set.hpp"
@@ -14,11 +15,16 @@ namespace {
 // The worst violators are much alike, and few of them move before the rest are content. A sample of
 // the others balances them, so that many can reach a bound in one round.
 constexpr Index kWorstEachSide = 24;
+constexpr Index kSmallestBlock = 192;  // Under 1 MB.
 constexpr double kRidge = 0x1p-96;
 
 class ExtendedTrainer final : public TrainSteps {
  public:
-  explicit ExtendedTrainer(const Points& points) : points_(points) {}
+  ExtendedTrainer(const Points& points, double block_bytes)
+      : points_(points),
+        room_(std::max(kSmallestBlock,
+                       static_cast<Index>(std::sqrt(block_bytes / kExtendedEntryBytes))) -
+              2 * kWorstEachSide) {}
 
   void start(Run& run, std::span<Problem> problems, double tolerance) override {
     problem_ = &problems.front();
@@ -107,6 +113,8 @@ class ExtendedTrainer final : public TrainSteps {
         kinds_[0].emplace_back(-std::abs(excess), i);
       }
     }
+    const Index free = std::min({std::ssize(kinds_[0]), kMostExtendedFree, room_});
+    const Index most_sampled = std::min(sample_size(), (room_ - free) / 2);
     std::vector<Row> members;
     std::vector<Row> violators;
     for (auto& kind : kinds_) {
@@ -114,12 +122,11 @@ class ExtendedTrainer final : public TrainSteps {
       for (const auto& [score, row] : kind) {
         if (!is_free && score < 0) violators.push_back(row);
       }
-      const Index sampled = std::min(sample_size(), std::ssize(violators));
+      const Index sampled = std::min(most_sampled, std::ssize(violators));
       for (Index i = 0; i < sampled; ++i)
         members.push_back(violators[i * violators.size() / sampled]);
       violators.clear();
-      const auto end =
-          kind.begin() + std::min(is_free ? kMostExtendedFree : kWorstEachSide, std::ssize(kind));
+      const auto end = kind.begin() + std::min(is_free ? free : kWorstEachSide, std::ssize(kind));
       std::partial_sort(kind.begin(), end, kind.end());
       for (auto at = kind.begin(); at != end; ++at) members.push_back(at->second);
     }
@@ -129,6 +136,7 @@ class ExtendedTrainer final : public TrainSteps {
   }
 
   const Points& points_;
+  Index room_;  // In a block, for free rows and samples.
   Problem* problem_ = nullptr;
   double tolerance_ = 0;
   double bias_ = 0;
@@ -141,8 +149,8 @@ class ExtendedTrainer final : public TrainSteps {
 
 }  // namespace
 
-std::unique_ptr<TrainSteps> make_extended_trainer(const Points& points) {
-  return std::make_unique<ExtendedTrainer>(points);
+std::unique_ptr<TrainSteps> make_extended_trainer(const Points& points, double block_bytes) {
+  return std::make_unique<ExtendedTrainer>(points, block_bytes);
 }
 
 }  // namespace reckon::svm

@@ -24,7 +24,7 @@ class Predictor {
     const Index sources = is_linear() ? pairs_ : starts_.back();
     placement_ = place(run, model.support_vectors, 1.0 * sources * expected_rows, 0, input);
     if (is_linear()) {
-      w_ = linear_weights(run.context(), model, frame_.center);
+      w_ = linear_weights(run.context(), model);
       return;
     }
     cheapest_ = frame_.cheapest(run.context(), placement_.backend);

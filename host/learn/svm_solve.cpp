@@ -170,11 +170,12 @@ class Solver {
     const double room = context.memory_budget(Memory::host) - 1.0 * points_.cells.size();
     const double cache =
         std::clamp((room - own_bytes) / (count == 1 ? 1 : 4), 0.0, kMostHostCacheBytes);
-    const double fitting = room / (own_bytes + std::min(cache, rows * rows * value_bytes()));
+    const double entry_bytes = extended_ ? kExtendedEntryBytes : value_bytes();
+    const double fitting = room / (own_bytes + std::min(cache, rows * rows * entry_bytes));
     const int threads = context.threads();
     const auto make_trainer = [&] {
       if (is_draft_) return make_draft_trainer(frame_, rows_, points_, cache);
-      return extended_ ? make_extended_trainer(points_) : make_cpu_trainer(points_, cache);
+      return extended_ ? make_extended_trainer(points_, cache) : make_cpu_trainer(points_, cache);
     };
     if (threads == 1 || fitting < threads || (count < 2 * threads && rows > 2048)) {
       const auto steps = make_trainer();
@@ -307,7 +308,10 @@ class Solver {
     const bool is_final =
         !narrow && (solved || standing.gap < 10 * error || (is_slow && may_extend()));
     const double allowed = options_.tolerance * (is_final ? 1 : kHopelessRounding);
-    if (!(error <= allowed) || !std::isfinite(summary.objective) || (standing.stalled && !solved)) {
+    // Steps only lower the objective from 0, unless huge betas have come and gone with its digits.
+    const bool is_lost = !std::isfinite(summary.objective) ||
+                         (standing.settled && summary.objective > summary.alpha_sum);
+    if (!(error <= allowed) || is_lost || (standing.stalled && !solved)) {
       if (narrow || may_extend()) return Verdict::needs_digits;
       refuse(dual, error);
     }
@@ -322,6 +326,11 @@ class Solver {
       throw NoAnswer(
           message("the dual for ", duals_.name(dual),
                   " is unbounded, as a sigmoid kernel can be with a hard margin; give a finite C"));
+    }
+    if (options_.c == kHardMargin) {
+      throw NoAnswer(message("no hard margin for ", duals_.name(dual),
+                             " is wide enough for rounding to meet the tolerance ",
+                             options_.tolerance, "; standardize the features, or give a finite C"));
     }
     throw NoAnswer(message("the tolerance ", options_.tolerance, " is out of reach for ",
                            duals_.name(dual), ", as rounding at ", extended_ ? 32 : 16,

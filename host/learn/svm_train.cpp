@@ -202,8 +202,7 @@ Samples pick_rows(const Context& context, SamplesView rows, std::span<const Inde
   });
 }
 
-Matrix<double> linear_weights(const Context& context, const SvmModel& model,
-                              std::span<const double> center) {
+Matrix<double> linear_weights(const Context& context, const SvmModel& model) {
   const SamplesView vectors = model.support_vectors;
   const std::vector<Index> starts = class_starts(model);
   context.require_memory(Memory::host, 8.0 * std::ssize(model.biases) * vectors.columns(),
@@ -214,16 +213,21 @@ Matrix<double> linear_weights(const Context& context, const SvmModel& model,
     std::ranges::fill(sums, Extended{});
     Extended total = {};
     double size = 0;
-    for_each_term(model, starts, first, second, [&](Index s, Extended weight) {
-      total = total + weight;
-      size += std::abs(weight.high);
+    std::pair<double, Index> heaviest;
+    const auto add = [&](Index s, Extended weight) {
       vectors.for_each_cell(s, [&](Index j, double cell) {
         if (cell != 0) sums[j] = sums[j] + weight * extend(cell);
       });
+    };
+    for_each_term(model, starts, first, second, [&](Index s, Extended weight) {
+      total = total + weight;
+      size += std::abs(weight.high);
+      heaviest = std::max(heaviest, {std::abs(weight.high), s});
+      add(s, weight);
     });
-    // A trained total is 0 but for rounding.
-    const Extended noise = std::abs(total.high) < 1e-10 * size ? total : Extended{};
-    for (Index j = 0; j < w.columns(); ++j) w(pair, j) = (sums[j] - noise * extend(center[j])).high;
+    // A trained total is 0 but for rounding, which a far offset would magnify.
+    if (std::abs(total.high) < 1e-10 * size) add(heaviest.second, -total);
+    for (Index j = 0; j < w.columns(); ++j) w(pair, j) = sums[j].high;
   });
   return w;
 }
@@ -280,7 +284,7 @@ SvmResult svm_train(const Context& context, const SvmInput& input, const SvmOpti
     result.iterations += pair.iterations;
   }
   if (model.kernel.type == KernelType::linear) {
-    result.w = linear_weights(context, model, frame.center);
+    result.w = linear_weights(context, model);
     for (Index pair = 0; pair < result.w.rows(); ++pair) {  // The duals saw centered rows.
       model.biases[pair] -=
           std::inner_product(frame.center.begin(), frame.center.end(), &result.w(pair, 0), 0.0);

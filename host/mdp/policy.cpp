@@ -171,7 +171,7 @@ SimulationResult simulate_policy(const Context& context, const Mdp& mdp, const P
   check(mdp, options);
   context.require_memory(Memory::host, 8.0 * options.episodes, "the episodes' returns");
   const ModelView model = mdp.packed().view();
-  const CheckedPolicy checked(model, policy);
+  const CheckedPolicy checked(model, policy, options.state_names);
   const bool on_device =
       bellman::place(run, estimate(mdp.packed(), options)).backend == Backend::cuda;
   bellman::Workspace workspace(run, mdp);
@@ -221,7 +221,7 @@ std::vector<Transition> sample_episode(const Context& context, const Mdp& mdp,
                                        Index episode) {
   check(mdp, options);
   const ModelView model = mdp.packed().view();
-  const CheckedPolicy checked(model, policy);
+  const CheckedPolicy checked(model, policy, options.state_names);
   const bellman::Player player = {model,
                                   checked.actions.empty() ? nullptr : checked.actions.data(),
                                   checked.chances.data(),

@@ -51,6 +51,7 @@ class Reduction {
     const Flags circles = states_where([&](std::int32_t state) { return circle_[state] != kNone; });
     may_stop_ = idling == Idling::free ? circles : Flags(model_.states);
 
+    if (idling == Idling::unbounded) circle_idly(usable_);
     Flags gaining = find_gaining_cycles();
     if (idling == Idling::unbounded) gaining = either(gaining, circles);
     mark_infinite(gaining);
@@ -60,10 +61,11 @@ class Reduction {
   bool changes_the_model() const { return known_ != terminal_ || any(idle_); }
 
   MdpSolution solve() {
-    const Quotient quotient = make_quotient(
-        choices_where([&](std::int32_t c) { return usable_[c] && !known_[graph_.owner(c)]; }),
-        true);
+    const Quotient quotient = make_quotient(open_choices(), true);
     MdpSolution solution = solve_quotient(quotient, 1, options_.tolerance, options_.max_iterations);
+    if (solution.stopped == StopReason::converged && forbid_tied_stops(quotient, solution)) {
+      try_leaving(solution);
+    }
     follow(quotient, solution.policy);
     for (std::int32_t state = 0; state < model_.states; ++state) {
       if (!known_[state]) values_[state] = solution.values[leader(state)];
@@ -88,6 +90,10 @@ class Reduction {
     return states_where([&](std::int32_t state) { return a[state] || b[state]; });
   }
 
+  Flags open_choices() const {
+    return choices_where([&](std::int32_t c) { return usable_[c] && !known_[graph_.owner(c)]; });
+  }
+
   std::int32_t leader(std::int32_t state) const {
     return circle_[state] == kNone ? state : circle_[state];
   }
@@ -96,6 +102,12 @@ class Reduction {
   double reward(std::int32_t choice) const {
     const double stored = graph_.reward(choice);
     return std::abs(stored) <= 2 * kUnitRoundoff * model_.cancelled_reward ? 0 : sign_ * stored;
+  }
+
+  void circle_idly(const Flags& allowed) {
+    for (std::int32_t choice = graph_.choices() - 1; choice >= 0; --choice) {
+      if (idle_[choice] && allowed[choice]) choices_[graph_.owner(choice)] = choice;
+    }
   }
 
   void set_known(const Flags& states, double value) {
@@ -117,17 +129,25 @@ class Reduction {
         [&](std::int32_t s) { return component[s] != kNone && rewarding[component[s]]; });
   }
 
+  // Also gives those states the choices that keep them gaining.
   Flags find_gaining_cycles() {
     if (!any(choices_where([&](std::int32_t c) { return usable_[c] && reward(c) > 0; }))) {
       return Flags(model_.states);
     }
     std::vector<std::int32_t> component;
     Flags inside = choices_where([&](std::int32_t c) { return usable_[c] && reward(c) >= 0; });
-    const Flags plain = rewarding_components(inside, component);
+    Flags gaining = rewarding_components(inside, component);
+    Flags earners(model_.states);
+    for (std::int32_t choice = 0; choice < graph_.choices(); ++choice) {
+      if (!inside[choice] || reward(choice) == 0) continue;
+      choices_[graph_.owner(choice)] = choice;
+      earners[graph_.owner(choice)] = 1;
+    }
+    graph_.route(earners, inside, choices_);
     inside = usable_;
     Flags mixed = rewarding_components(inside, component);
-    Flags gaining = graph_.can_reach(plain, inside);
-    mixed = states_where([&](std::int32_t state) { return mixed[state] && !gaining[state]; });
+    const Flags decided = graph_.can_reach(gaining, inside);
+    mixed = states_where([&](std::int32_t state) { return mixed[state] && !decided[state]; });
     weigh_cycles(inside, component, mixed, gaining);
     return gaining;
   }
@@ -144,6 +164,7 @@ class Reduction {
       const double tolerance = std::max(1e-4, 2e-11 * horizon) * scale;
       const MdpSolution solution = solve_quotient(quotient, 1 - 1 / horizon, tolerance, INT64_MAX);
       if (solution.stopped != StopReason::converged) throw Interrupted{solution.stopped};
+      follow(quotient, solution.policy);
 
       Flags may_gain(model_.states);
       Flags may_lose(model_.states);
@@ -165,6 +186,7 @@ class Reduction {
   }
 
   void mark_infinite(const Flags& gaining) {
+    const Flags may_win = graph_.can_reach(gaining, usable_);
     const Flags bounded_below =
         graph_.surely_reach(either(terminal_, either(may_stop_, gaining)), usable_);
     const Flags losing = states_where([&](std::int32_t state) { return !bounded_below[state]; });
@@ -174,6 +196,11 @@ class Reduction {
     }
     if (!options_.allow_infinite && any(losing)) {
       refuse(losing, "unbounded at a discount of 1: every policy may go on losing for ever");
+    }
+    if (winning != may_win) {
+      refuse(states_where([&](std::int32_t state) { return may_win[state] && !winning[state]; }),
+             "undefined at a discount of 1: it can gain for ever, but only at the risk of losing "
+             "for ever");
     }
     set_known(losing, -kInfinity);
     set_known(winning, kInfinity);
@@ -190,8 +217,7 @@ class Reduction {
   // Episodes can be astronomically long where it makes no difference to the value, as on the way to
   // a goal that is sure. These are also the places where a free cycle ties with an exit.
   void settle_by_structure() {
-    const Flags open =
-        choices_where([&](std::int32_t c) { return usable_[c] && !known_[graph_.owner(c)]; });
+    const Flags open = open_choices();
     Flags free = choices_where([&](std::int32_t c) { return open[c] && reward(c) == 0; });
     if (!any(free)) return;
     const bool gains = any(choices_where([&](std::int32_t c) { return open[c] && reward(c) > 0; }));
@@ -209,9 +235,7 @@ class Reduction {
       });
     };
 
-    for (std::int32_t choice = graph_.choices() - 1; choice >= 0; --choice) {
-      if (idle_[choice] && open[choice]) choices_[graph_.owner(choice)] = choice;
-    }
+    circle_idly(open);
     Flags ending = open;
     const Flags can_end = graph_.surely_reach(terminal_, ending);
     const Flags best_ends = ends_where([&](double value) { return value == best; });
@@ -282,6 +306,49 @@ class Reduction {
         solve_directly(run_, workspace, {solution.values, solution.policy},
                        {discount, tolerance, max_iterations, {}, method});
     return solution;
+  }
+
+  // Gains and losses on the way out may add up to the 0 of stopping. Returns whether any did.
+  bool forbid_tied_stops(const Quotient& quotient, const MdpSolution& solution) {
+    Flags tied(model_.states);
+    for (std::int32_t state = 0; state < model_.states; ++state) {
+      const std::int32_t stop = quotient.first_exit[state + 1] - quotient.first_exit[state];
+      if (solution.policy[state] != stop) continue;
+      std::vector<double> worths(stop + 1);
+      for (const Transition& t : quotient.model.transitions_from(state)) {
+        worths[t.action] += t.probability * (t.reward + solution.values[t.next_state]);
+      }
+      tied[state] = *std::max_element(worths.begin(), worths.end() - 1) >= -solution.error_bound;
+    }
+    if (!any(tied)) return false;
+    Flags ending = usable_;
+    const Flags can_end = graph_.surely_reach(terminal_, ending);
+    const Flags before = may_stop_;
+    may_stop_ = states_where([&](std::int32_t s) { return before[s] && !(tied[s] && can_end[s]); });
+    return may_stop_ != before;
+  }
+
+  // With fewer stops the policy earns its own lower bound, and the first upper bound still holds.
+  // The first solution stays unless those two are close enough.
+  void try_leaving(MdpSolution& solution) {
+    const Index sweeps =
+        std::min(options_.max_iterations - solution.iterations, 4 * solution.iterations + 1000);
+    if (sweeps < 1) return;
+    MdpSolution leaving;
+    try {
+      leaving =
+          solve_quotient(make_quotient(open_choices(), true), 1, options_.tolerance / 2, sweeps);
+    } catch (const NoAnswer&) {
+      return;  // The way out is too long for the tolerance.
+    }
+    leaving.iterations = solution.iterations += leaving.iterations;
+    for (std::int32_t state = 0; state < model_.states; ++state) {
+      const double above = solution.values[state] - leaving.values[state] + solution.error_bound;
+      leaving.error_bound = std::max(leaving.error_bound, above);
+    }
+    if (leaving.stopped == StopReason::converged && leaving.error_bound <= options_.tolerance) {
+      solution = std::move(leaving);
+    }
   }
 
   // The states of a circle head for the one that owns its exit.

@@ -26,6 +26,14 @@ TEST_F(MdpCommand, UnboundedValuesAreAFailureUnlessAskedFor) {
   EXPECT_EQ(solved.at("unbounded_above"), json({"home"}));
 }
 
+TEST_F(MdpCommand, AGapInAPolicyIsNamed) {
+  write("m.csv", "home,go,work,1,1\nwork,go,home,1,1\n");
+  write("p.csv", "home,go\n");
+  for (const std::string command : {"evaluate", "simulate"}) {
+    expect_failure("mdp " + command + " m.csv --discount 0.5 --policy p.csv", 2, "state work");
+  }
+}
+
 TEST_F(MdpCommand, AHorizonWritesEveryStepsPolicy) {
   write("m.csv", "a,wait,a,1,1\na,leave,b,1,3\n");
   const json solved = answer("mdp solve m.csv --horizon 2 --policy-output p.csv");

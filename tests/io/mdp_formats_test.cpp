@@ -85,6 +85,17 @@ TEST_F(MdpFormats, CassandraEntriesReplaceEarlierOnesAndObservationsAreAveraged)
   EXPECT_THAT(plain.model.transitions_from(1), ElementsAre(Transition{1, 0, 0, 1, 9}));
 }
 
+TEST_F(MdpFormats, ATableMayBeCalledMdp) {
+  EXPECT_EQ(read_as("m.mdp", "state,action,next_state,probability,reward\n0,0,1,1,2\n").states, 2);
+  EXPECT_EQ(read_as("m.mdp", "# one, two\nstates:\t3 actions: 1 T: 0 identity").states, 3);
+}
+
+TEST_F(MdpFormats, APolicysNamesAreNoHeader) {
+  const io::MdpFile file = read_as("m.csv", "0,0,0,1,0\nstate1,action1,0,1,0\n");
+  EXPECT_EQ(io::read_policy(context, write("p.csv", "state1,action1\n0,0\n"), file).actions,
+            (std::vector{0, 1}));
+}
+
 TEST_F(MdpFormats, CassandraMistakesAreNamed) {
   const std::string head = "states: a b\nactions: go\n";
   expect_refusals("m.pomdp",
@@ -135,6 +146,7 @@ TEST_F(MdpFormats, PrismMistakesAreNamed) {
     return error_of([&] { read_as("m.tra", "mdp\n0 0 1 1\n", options); });
   };
   EXPECT_THAT(with({.rewards = {write("r", "0 0 0 1\n")}}), HasSubstr("no such transition"));
+  EXPECT_THAT(with({.rewards = {write("r", "")}}), HasSubstr("no rewards"));
   EXPECT_THAT(with({.labels = write("l", "#DECLARATION\na\n#END\n0 b\n")}),
               HasSubstr("line 4: 'b'"));
 }
@@ -157,6 +169,12 @@ TEST_F(MdpFormats, AMapGivesItsMovesAndItsPicture) {
   for (const char* part : {"rotate(90)", "rotate(0)", ">4.5<", ">-inf<", "</svg>"}) {
     EXPECT_THAT(contents("m.svg"), HasSubstr(part));
   }
+}
+
+TEST_F(MdpFormats, ABlockOfCellsStillShowsItsTerminal) {
+  const io::MdpFile file = read_as("m.grid", std::string(99, '.') + "G");
+  io::write_grid_svg(path("m.svg"), file.grid.value(), file.model.initial_values(), {});
+  EXPECT_THAT(contents("m.svg"), HasSubstr(R"(fill="none" stroke=)"));
 }
 
 TEST_F(MdpFormats, APolicySurvivesWritingAndReading) {

@@ -291,6 +291,44 @@ TEST_P(Svm, AHardMarginMayBeFarNarrowerThanANoiseColumn) {
   EXPECT_NEAR(result.pairs[0].margin, 0.5, 1e-3);
 }
 
+TEST_P(Svm, AHardMarginFarFromTheOriginPredictsAsItWasTrained) {
+  for (int seed = 0; seed < (on_cuda() ? 1 : 6); ++seed) {
+    Labeled data = boxes(30, 3, 2, seed);
+    for (Index i = 0; i < 30; ++i) {
+      data.labels[i] = data.rows(i, 2) > 0.5 ? 1 : -1;
+      data.rows(i, 0) = 1e6 + 0.01 * data.rows(i, 0);
+      data.rows(i, 1) = 1e9 + 10 * data.rows(i, 1);
+      data.rows(i, 2) *= 0.01;
+    }
+    const SvmOptions options = {.kernel = {linear}, .c = kHardMargin};
+    const SvmResult result = train(data, options);
+    expect_margins(data, options, result, decide(result, data.rows));
+  }
+}
+
+TEST_P(Svm, AHardMarginOnAFlatKernelEndsInAnError) {
+  // The offset makes the default gamma 1.5e-18.
+  const Labeled data = {{{1.000953087425723, -1.1652412913328285, 999999989.9151108},
+                         {-0.31001725939984714, -1.1461279828150073, 999999991.0998551},
+                         {-0.25797915744797734, 0.06518534385048458, 1000000012.234034},
+                         {2.1641938317950977, 1.3928882803468685, 1000000002.7562516},
+                         {-0.32183528063421973, 0.558883827483456, 999999980.7871888},
+                         {-0.1631058516954298, 0.05520166884811624, 999999997.6785247}},
+                        {1, -1, 1, 1, -1, -1}};
+  const SvmOptions options = {.c = kHardMargin, .max_iterations = 100'000};
+  EXPECT_THAT([&] { train(data, options); }, refuses<NoAnswer>("no hard margin"));
+}
+
+TEST_P(Svm, ExtendedPrecisionMakesDoWithASmallBudget) {
+  if (on_cuda() || !is_widest()) return;
+  Labeled data = boxes(1000, 4, 2, 25);
+  for (Index i = 0; i < 1000; ++i) data.rows(i, 0) *= 3e7;
+  const SvmOptions options = {.kernel = {linear}};
+  const SvmResult result =
+      svm_train(context({.memory_budget = 400'000}), {data.rows, data.labels}, options);
+  expect_margins(data, options, result, precise_decisions(data, result));
+}
+
 TEST_P(Svm, NewtonStepsKeepEveryDualOfABatchRight) {
   const Labeled data = boxes(sized(240, 48), 2, 3, 24);
   const SvmOptions options = {.kernel = {rbf, 1}, .c = 1e5, .max_iterations = 1'000'000};

@@ -44,6 +44,13 @@ TEST_P(MdpUndiscounted, AFreeLoopThatTiesWithAnExitIsNotTaken) {
          {7, 7, 0}, 1);
 }
 
+TEST_P(MdpUndiscounted, AnExitWhoseGainsAndLossesCancelStillWinsATie) {
+  expect({{0, 0, 0, 1, 0}, {0, 1, 1, 1, -2}, {1, 0, 2, 1, 2}}, {0, 2, 0}, 1);
+  expect({{0, 0, 0, 1, 0}, {0, 1, 1, 1, -2}, {1, 0, 2, 1, 1.999}}, {0, 1.999, 0}, 0);
+  // This exit looks free for one step, but costs 1 in the end.
+  expect({{0, 0, 0, 1, 0}, {0, 1, 0, 1 - 1e-12, -1e-12}, {0, 1, 1, 1e-12, -1e-12}}, {0, 0}, 0);
+}
+
 TEST_P(MdpUndiscounted, AFreeLoopIsTakenWhenEveryExitCosts) {
   expect({{0, 0, 1, 1, -3}, {0, 1, 0, 1, 0}}, {0, 0}, 1);
   expect({{0, 0, 1, 1, 5}, {1, 0, 2, 1, -3}, {1, 1, 1, 1, 0}}, {5, 0, 0}, 0);
@@ -69,6 +76,26 @@ TEST_P(MdpUndiscounted, UnboundedValuesAreReported) {
   EXPECT_THAT(solution.values,
               ElementsAre(DoubleNear(-9, 1e-6), -kInfinite, kInfinite, kInfinite, 0));
   EXPECT_THAT(solution.policy, ElementsAre(1, 0, 1, 0, kNoAction));
+}
+
+TEST_P(MdpUndiscounted, ThePolicyEarnsAnInfiniteValue) {
+  const MdpSolveOptions options = {.discount = 1, .allow_infinite = true};
+  for (const double back : {0, -1}) {
+    const Mdp mdp = build(
+        {{0, 0, 2, 1, 0}, {0, 1, 1, 1, 3}, {1, 0, 1, 1, -1}, {1, 1, 2, 1, 5}, {1, 2, 0, 1, back}});
+    EXPECT_THAT(solve_mdp(context(), mdp, options).policy, ElementsAre(1, 2, kNoAction));
+  }
+  const Mdp dodger = build({{0, 0, 1, 1, 1}, {0, 1, 0, 1, 0}});
+  EXPECT_THAT(reward_to_goal(context(), dodger, std::array{1}).policy, ElementsAre(1, kNoAction));
+}
+
+TEST_P(MdpUndiscounted, AGambleBetweenBothInfinitiesHasNoValue) {
+  const Mdp mdp = build(
+      {{0, 0, 3, 1, 0}, {0, 1, 1, 0.5, 0}, {0, 1, 2, 0.5, 0}, {1, 0, 1, 1, 10}, {2, 0, 2, 1, -1}});
+  const MdpSolveOptions options = {.discount = 1, .allow_infinite = true};
+  EXPECT_THAT([&] { (void)solve_mdp(context(), mdp, options); },
+              refuses<NoAnswer>("state 0", "undefined"));
+  EXPECT_EQ(reward_to_goal(context(), mdp, std::array{3}).policy[0], 0);
 }
 
 // A small residual proves nothing here: sweeps would creep down by 1e-9 at a time.

@@ -43,6 +43,7 @@ struct SimulationOptions {
   /// An episode is cut off here, and also once discount^steps is below 2^-53.
   Index max_steps = 100'000;
   std::uint64_t seed = 0;  ///< Fixes each episode, whatever the backend or the thread count.
+  std::span<const std::string> state_names = {};  ///< For error messages only.
 };
 
 struct SimulationResult {
