@@ -1,6 +1,11 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(reckon VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Classical AI on vectorized CPU threads and CUDA")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "reckon needs GCC 16; ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # There are none, and the scan preprocesses every file again.
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(ReckonOptions)

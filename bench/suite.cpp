@@ -41,7 +41,7 @@ void register_all() {
       for (const Context& context : lineup.contexts) {
         std::string name(workload.family);
         name.append("/").append(workload.name).append("/");
-        name.append(kSizeNames.at(static_cast<std::size_t>(size))).append("/");
+        name.append(kSizeNames.at(std::to_underlying(size))).append("/");
         name.append(context.options().backend == Backend::cuda
                         ? "cuda"
                         : "cpu" + std::to_string(context.threads()));

@@ -50,7 +50,7 @@ Settings Workload::settings(Size size, const Settings& overrides) const {
     const auto given = overrides.find(parameter.name);
     result.emplace(parameter.name, given != overrides.end()
                                        ? given->second
-                                       : parameter.by_size.at(static_cast<std::size_t>(size)));
+                                       : parameter.by_size.at(std::to_underlying(size)));
   }
   return result;
 }

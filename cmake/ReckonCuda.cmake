@@ -4,11 +4,11 @@ if(RECKON_CUDA STREQUAL "AUTO")
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
-    find_package(CUDAToolkit 12 QUIET) # Older compilers have no C++20.
+    find_package(CUDAToolkit 13 QUIET)
     set(RECKON_HAS_CUDA ${CUDAToolkit_FOUND})
   endif()
 elseif(RECKON_CUDA)
-  find_package(CUDAToolkit 12 REQUIRED)
+  find_package(CUDAToolkit 13 REQUIRED)
   set(RECKON_HAS_CUDA ON)
 endif()
 
@@ -23,8 +23,7 @@ endif()
 enable_language(CUDA)
 message(STATUS "reckon: building with CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
 
-include(ReckonCudaStandard)
-
+# C++20 is the newest that nvcc takes, so the headers that .cu files include keep to it.
 function(reckon_configure_cuda target)
   set(flags --expt-relaxed-constexpr -Xptxas=-warn-spills -Xcompiler=-Wall,-ffp-contract=off)
   if(RECKON_WARNINGS_AS_ERRORS)

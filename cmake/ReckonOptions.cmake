@@ -1,4 +1,4 @@
-set(RECKON_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO (if nvcc 12+ is found)")
+set(RECKON_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO (if nvcc 13+ is found)")
 set_property(CACHE RECKON_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(RECKON_BUILD_IO "Build reckon::io, the file formats" ON)
 option(RECKON_BUILD_CLI "Build the reckon command" ${PROJECT_IS_TOP_LEVEL})

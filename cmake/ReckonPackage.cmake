@@ -30,7 +30,7 @@ get_target_property(library_type reckon TYPE)
 configure_package_config_file(cmake/reckon-config.cmake.in reckon-config.cmake
   INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(reckon-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/ReckonCudaStandard.cmake ${PROJECT_BINARY_DIR}/reckon-config.cmake
+install(FILES ${PROJECT_BINARY_DIR}/reckon-config.cmake
               ${PROJECT_BINARY_DIR}/reckon-config-version.cmake
         DESTINATION ${package_folder})
 

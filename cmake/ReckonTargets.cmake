@@ -1,7 +1,7 @@
 # The settings that every target of this project compiles with. None of them reaches users' code.
 function(reckon_configure target)
   set_target_properties(${target} PROPERTIES
-    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+    CXX_STANDARD 23 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}
     ${PROJECT_SOURCE_DIR}/host/include
@@ -32,6 +32,13 @@ endfunction()
 function(reckon_add_executable target)
   add_executable(${target} ${ARGN})
   reckon_configure(${target})
+endfunction()
+
+# For a target of many files, where parsing the same headers would take half the time.
+function(reckon_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional> <span>
+    <sstream> <stop_token> <string> <variant> <vector> ${ARGN})
 endfunction()
 
 # The files that match the patterns, from the current folder. Each build looks for new ones.

@@ -1,6 +1,7 @@
 reckon_find_sources(sources */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(cli|io)/[^/]+$")
 reckon_add_library(reckon_host OBJECT ${sources})
+reckon_precompile(reckon_host)
 target_compile_definitions(reckon_host PRIVATE RECKON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(reckon_host PRIVATE OpenMP::OpenMP_CXX TBB::tbb)
 
@@ -9,7 +10,7 @@ function(reckon_assemble target type device_objects)
   reckon_add_library(${target} ${type} $<TARGET_OBJECTS:reckon_host>
                      $<TARGET_OBJECTS:reckon_cpu_kernels> $<TARGET_OBJECTS:${device_objects}>)
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PUBLIC cxx_std_20) # The public headers must suit nvcc.
   target_include_directories(${target} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/host/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -6,6 +6,7 @@ set(RECKON_CUDA_SOURCES ${cuda_sources} PARENT_SCOPE)
 
 # The kernels are object libraries, so that the tests can link the CPU half with emulated CUDA.
 reckon_add_library(reckon_cpu_kernels OBJECT ${cpu_sources})
+reckon_precompile(reckon_cpu_kernels)
 target_link_libraries(reckon_cpu_kernels PRIVATE hwy::hwy)
 
 if(RECKON_HAS_CUDA AND NOT RECKON_SANITIZE)

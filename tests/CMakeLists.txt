@@ -22,6 +22,7 @@ reckon_find_sources(suites */*_test.cpp)
 list(FILTER suites EXCLUDE REGEX "/(cli|io)/[^/]+$|/device_dispatch_test")
 reckon_add_library(backend_test_objects OBJECT ${suites})
 reckon_configure_test(backend_test_objects)
+reckon_precompile(backend_test_objects <gmock/gmock.h> <nlohmann/json.hpp>)
 target_link_libraries(backend_test_objects PRIVATE nlohmann_json::nlohmann_json)
 reckon_find_sources(references */reference.cpp)
 reckon_add_library(reference_objects OBJECT ${references}) # Brute force, so optimized.

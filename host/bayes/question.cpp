@@ -99,7 +99,7 @@ InferenceResult answer(Run& run, const Question& question, const InferenceOption
 std::string_view to_string(InferenceMethod method) {
   constexpr std::array kNames = {"auto",      "enumeration", "elimination",
                                  "rejection", "weighting",   "gibbs"};
-  return kNames.at(static_cast<std::size_t>(method));
+  return kNames.at(std::to_underlying(method));
 }
 
 InferenceResult infer(const Context& context, const BayesNet& net, const Query& query,

@@ -1,6 +1,6 @@
 // reckon bayes query: posteriors, a joint posterior, or the most probable explanation.
-#include <fmt/format.h>
 
+#include <format>
 #include <memory>
 
 #include "host/cli/bayes.hpp"
@@ -24,7 +24,7 @@ Evidence parse_facts(const BayesNet& net, const Names& facts) {
   NamedStates assignment;
   for (const std::string_view fact : facts) {
     const std::size_t equals = fact.find('=');
-    if (equals == std::string::npos) throw InvalidInput(fmt::format("'{}' is not VAR=STATE", fact));
+    if (equals == std::string::npos) throw InvalidInput(std::format("'{}' is not VAR=STATE", fact));
     assignment.push_back({fact.substr(0, equals), fact.substr(equals + 1)});
   }
   return net.observe(assignment);
@@ -36,7 +36,7 @@ void require_answer(const Invocation& invocation, bool answered) {
 }
 
 void write_posteriors(JsonWriter& json, const BayesNet& net, const InferenceResult& result,
-                      std::vector<double> Posterior::*numbers) {
+                      std::vector<double> Posterior::* numbers) {
   json.object([&] {
     for (const Posterior& posterior : result.posteriors) {
       const Variable& variable = net.variable(posterior.variable);
@@ -74,11 +74,11 @@ void print_for_person(const Invocation& invocation, const BayesNet& net,
   }
   if (sampled) {
     summary.push_back(
-        {"samples", fmt::format("{}, worth {:.0f}{}", result.samples, result.effective_samples,
+        {"samples", std::format("{}, worth {:.0f}{}", result.samples, result.effective_samples,
                                 result.stopped == StopReason::converged ? "" : " (time limit)")});
   }
   if (result.chains > 0) {
-    summary.push_back({"chains", fmt::format("{}, R-hat {:.3f}", result.chains, result.r_hat)});
+    summary.push_back({"chains", std::format("{}, R-hat {:.3f}", result.chains, result.r_hat)});
   }
   invocation.print_summary(result.report, std::move(summary));
 
@@ -134,7 +134,7 @@ void answer_joint(const Invocation& invocation, const BayesNet& net, const Query
   }
   print_columns(lines);
   if (values.size() > kShown)
-    print(fmt::format("... and {} more; --json gives all\n", values.size() - kShown));
+    print(std::format("... and {} more; --json gives all\n", values.size() - kShown));
 }
 
 void answer_explanation(const Invocation& invocation, const BayesNet& net, const Query& query,
@@ -218,7 +218,7 @@ Command bayes_query_command() {
                  "auto is exact if that fits the memory, and samples otherwise"),
           option(
               "--samples", "N", inference.samples,
-              fmt::format("Samples, or sweeps over all chains (default: {})", inference.samples)),
+              std::format("Samples, or sweeps over all chains (default: {})", inference.samples)),
           option("--chains", "N", inference.chains, "Gibbs chains (default: suits the backend)"),
           option("--jump-every", "N", inference.jump_every,
                  "Gibbs sweeps between moves of all variables at once; 0 for none"),

@@ -1,7 +1,7 @@
 // reckon bench and reckon generate, over the workloads that the Google Benchmark suite also uses.
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <memory>
 
 #include "bench/compare.hpp"
@@ -46,7 +46,7 @@ std::vector<Option> sizing_options(const std::shared_ptr<Settings>& settings) {
 std::string workload_names() {
   std::string names;
   for (const bench::Workload& workload : bench::workloads()) {
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", workload.name);
+    names += std::format("{}{}", names.empty() ? "" : ", ", workload.name);
   }
   return names;
 }
@@ -55,7 +55,7 @@ std::string describe_rate(double rate) {
   constexpr std::string_view kPrefixes = " kMGTP";
   std::size_t prefix = 0;
   for (; rate >= 1000 && prefix + 1 < kPrefixes.size(); ++prefix) rate /= 1000;
-  return fmt::format("{:.1f} {}", rate, kPrefixes[prefix]);
+  return std::format("{:.1f} {}", rate, kPrefixes[prefix]);
 }
 
 bool agrees(const Row& row) {
@@ -78,13 +78,13 @@ void print_table(const bench::Lineup& lineup, const std::vector<Row>& rows) {
     for (const bench::Timing& timing : row.timings)
       line.push_back(describe_rate(timing.throughput));
     const auto last = row.timings.rbegin();
-    line.push_back(has_gpu ? fmt::format("{:.1f}x", last[0].throughput / last[1].throughput)
+    line.push_back(has_gpu ? std::format("{:.1f}x", last[0].throughput / last[1].throughput)
                            : "none");
     line.emplace_back(agrees(row) ? "agree" : "DIFFER");
     lines.push_back(line);
   }
   print_columns(lines, {Align::left, Align::left, Align::left, Align::right});
-  print(fmt::format(
+  print(std::format(
       "\nThe CPU ran with {}. {}.\n", to_string(lineup.contexts.front().simd()),
       has_gpu ? "The GPU's inputs, except the SVM's rows, were on it before the clock started"
               : "No GPU was measured: " + lineup.why_no_gpu));
@@ -102,7 +102,7 @@ void write_rows(JsonWriter& json, const bench::Lineup& lineup, const std::vector
       json.field("threads", timing.report.threads);
       json.field("seconds", timing.report.seconds);
       json.field("throughput", timing.throughput);
-      json.field("unit", fmt::format("{}/s", row.workload->unit));
+      json.field("unit", std::format("{}/s", row.workload->unit));
       json.field("agrees", timing.agrees);
       json.key("settings").object([&] {
         for (const auto& [name, value] : row.settings) json.field(name, value);
@@ -136,7 +136,7 @@ void run_bench(Invocation& invocation, const Settings& settings) {
     print_table(lineup, rows);
   }
   if (const auto row = std::find_if_not(rows.begin(), rows.end(), agrees); row != rows.end()) {
-    throw NoAnswer(fmt::format("the backends' answers differ on {}", row->workload->name));
+    throw NoAnswer(std::format("the backends' answers differ on {}", row->workload->name));
   }
 }
 

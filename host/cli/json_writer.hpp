@@ -22,7 +22,8 @@ class JsonWriter {
 
   /// In the fewest digits that read back the same. JSON has only null for NaN and the infinities.
   template <class Number>
-  requires(std::is_arithmetic_v<Number> && !std::same_as<Number, bool>) void value(Number number) {
+    requires(std::is_arithmetic_v<Number> && !std::same_as<Number, bool>)
+  void value(Number number) {
     if (!std::isfinite(number)) return null();
     std::array<char, 32> digits;
     token({digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});

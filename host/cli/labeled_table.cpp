@@ -1,9 +1,8 @@
 #include "host/cli/labeled_table.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <cstdlib>
+#include <format>
 
 #include "host/cli/input_options.hpp"
 
@@ -37,7 +36,7 @@ io::Table load_labeled(Invocation& invocation, const LabeledInput& input) {
 }
 
 std::string label_text(const std::vector<std::string>& names, double label) {
-  return names.empty() ? fmt::format("{}", label + 0.0) : names[static_cast<std::size_t>(label)];
+  return names.empty() ? std::format("{}", label + 0.0) : names[static_cast<std::size_t>(label)];
 }
 
 void write_label(JsonWriter& json, const std::vector<std::string>& names, double label) {

@@ -1,10 +1,9 @@
 #include "host/cli/printing.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <format>
 #include <system_error>
 
 #include "host/cli/progress_line.hpp"
@@ -39,14 +38,14 @@ void print_message(std::string_view text) {
   std::fputs(("reckon: " + printable(text) + "\n").c_str(), stderr);
 }
 
-std::string rounded(double value, int digits) { return fmt::format("{:.{}g}", value, digits); }
+std::string rounded(double value, int digits) { return std::format("{:.{}g}", value, digits); }
 
 std::string counted(Index count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string describe_seconds(double seconds) {
-  return seconds < 0.9995 ? rounded(seconds * 1e3, 3) + " ms" : fmt::format("{:.2f} s", seconds);
+  return seconds < 0.9995 ? rounded(seconds * 1e3, 3) + " ms" : std::format("{:.2f} s", seconds);
 }
 
 void print_columns(const std::vector<Line>& lines, const std::vector<Align>& alignment) {

@@ -6,7 +6,7 @@
 
 namespace reckon {
 
-/// Joins the parts of an error message. Unlike fmt, it compiles under nvcc.
+/// Joins the parts of an error message. Unlike std::format, it compiles under nvcc.
 template <class... Parts>
 std::string message(const Parts&... parts) {
   std::ostringstream text;

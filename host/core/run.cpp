@@ -102,7 +102,7 @@ Placement choose_device(const Context& context, const KernelFamily& family,
 
 std::string_view to_string(StopReason reason) {
   constexpr std::array kNames = {"converged", "iteration limit", "time limit", "cancelled"};
-  return kNames.at(static_cast<std::size_t>(reason));
+  return kNames.at(std::to_underlying(reason));
 }
 
 Run::~Run() {

@@ -5,6 +5,7 @@ find_package(pugixml REQUIRED)
 
 reckon_find_sources(sources *.cpp)
 reckon_add_library(reckon_io_objects OBJECT ${sources})
+reckon_precompile(reckon_io_objects)
 # Whoever links the objects gets these with them, and brings a build of the core.
 target_link_libraries(reckon_io_objects PRIVATE
   ZLIB::ZLIB Iconv::Iconv FastFloat::fast_float pugixml::pugixml)

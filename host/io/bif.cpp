@@ -243,8 +243,7 @@ class BifReader {
 
 std::string spelled(const std::string& name) {
   const auto special = [](char c) {
-    return static_cast<unsigned char>(c) <= ' ' || c == '"' ||
-           kSyntax.punctuation.find(c) != std::string_view::npos;
+    return static_cast<unsigned char>(c) <= ' ' || c == '"' || kSyntax.punctuation.contains(c);
   };
   const bool bare = !name.empty() && !name.starts_with('/') && std::ranges::none_of(name, special);
   return bare ? name : in_double_quotes(name);

@@ -37,7 +37,7 @@ bool marks_missing_value(std::string_view cell) {
 bool has_thousands_marks(std::string_view cell) {
   constexpr std::string_view kMarkBytes = ".,' \u00A0\u202F";
   std::string digits(cell);
-  std::erase_if(digits, [&](char c) { return kMarkBytes.find(c) != std::string_view::npos; });
+  std::erase_if(digits, [&](char c) { return kMarkBytes.contains(c); });
   return parse_number(digits).has_value();
 }
 
@@ -120,7 +120,7 @@ std::string explain_bad_number(std::string_view cell, char decimal) {
   if (has_thousands_marks(cell)) return shown + " is not a number; remove any thousands marks";
   if (is_libsvm_entry(cell))
     return shown + " is not a number; for LIBSVM text give --format libsvm";
-  if (cell.find('\0') != std::string_view::npos) {
+  if (cell.contains('\0')) {
     return shown + " is not a number; if the file is UTF-16, give --encoding";
   }
   return shown + " is not a number";

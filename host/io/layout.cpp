@@ -268,7 +268,7 @@ void check(const TextOptions& options) {
 
 bool can_separate(char c) {
   constexpr std::string_view kSeparators = ",;|:~^ \t";
-  return kSeparators.find(c) != std::string_view::npos;
+  return kSeparators.contains(c);
 }
 
 }  // namespace

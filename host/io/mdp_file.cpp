@@ -35,7 +35,7 @@ MdpFormat sniff(InputFile& file) {
   const std::string_view key = trim(line.substr(0, colon));
   const bool declares = key == "discount" || key == "values" || key == "states" ||
                         key == "actions" || key == "observations";
-  const bool has_entries = start.find(':') != std::string_view::npos;
+  const bool has_entries = start.contains(':');
   return declares && colon != line.npos && has_entries ? MdpFormat::cassandra : MdpFormat::table;
 }
 
@@ -43,7 +43,7 @@ MdpFormat sniff(InputFile& file) {
 bool starts_like_table(InputFile& file) {
   std::string_view start = file.peek(kSniffedBytes);
   const std::string_view line = take_first_statement(start);
-  return line.find(':') == line.npos && line.find_first_of(",;\t") < line.find('#');
+  return !line.contains(':') && line.find_first_of(",;\t") < line.find('#');
 }
 
 std::optional<std::int32_t> state_numbered(std::string_view text, std::int32_t states) {

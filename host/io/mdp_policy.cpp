@@ -78,8 +78,7 @@ TextOptions with_header_found(InputFile& file, TextOptions options) {
   std::ranges::replace_if(
       start, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '-'; }, ' ');
   start = " " + start + " ";
-  const bool has_names =
-      start.find(" state ") != start.npos && start.find(" action ") != start.npos;
+  const bool has_names = start.contains(" state ") && start.contains(" action ");
   options.header = options.header.value_or(has_names);
   return options;
 }

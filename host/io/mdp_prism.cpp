@@ -257,7 +257,7 @@ MdpFile read_prism(InputFile& file, const MdpFileOptions& options) {
   if (!options.labels.empty()) {
     InputFile labels(file.context(), options.labels);
     const Text text(labels, encoding);
-    const bool is_storm = lower_case(text.chars()).find("#declaration") != std::string::npos;
+    const bool is_storm = lower_case(text.chars()).contains("#declaration");
     (is_storm ? read_storm_labels : read_prism_labels)(text, model.states(), description.labels);
   }
   const std::vector<Transition> transitions = model.transitions(description.action_names);

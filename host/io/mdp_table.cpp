@@ -149,7 +149,7 @@ class TransitionReader {
     return probability;
   }
 
-  void merge_names(Numbering& numbering, NameColumn& column, std::int32_t Transition::*member) {
+  void merge_names(Numbering& numbering, NameColumn& column, std::int32_t Transition::* member) {
     if (!numbering.is_named()) return;
     column.merge_into(numbering.names,
                       [&](Index slot) -> std::int32_t& { return transitions_[slot].*member; });

@@ -42,7 +42,7 @@ std::string_view Scanner::take_chars(std::size_t count) {
 std::string_view Scanner::peek_word() {
   const std::string_view left = rest();
   const auto ends_word = [&](char c) {
-    return !is_digit(c) && (is_space(c) || syntax_.punctuation.find(c) != std::string_view::npos);
+    return !is_digit(c) && (is_space(c) || syntax_.punctuation.contains(c));
   };
   return {left.begin(), std::find_if(left.begin(), left.end(), ends_word)};
 }

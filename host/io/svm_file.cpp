@@ -130,9 +130,7 @@ void write_header(ModelWriter& writer, const SvmModel& model) {
   const bool polynomial = kernel.type == KernelType::polynomial;
   const bool has_coef0 = polynomial || kernel.type == KernelType::sigmoid;
   writer.word("svm_type").word("c_svc").end_line();
-  writer.word("kernel_type")
-      .word(kKernelNames.at(static_cast<std::size_t>(kernel.type)))
-      .end_line();
+  writer.word("kernel_type").word(kKernelNames.at(std::to_underlying(kernel.type))).end_line();
   if (polynomial) writer.word("degree").number(kernel.degree).end_line();
   if (has_coef0 || kernel.type == KernelType::rbf)
     writer.word("gamma").number(kernel.gamma.value_or(0)).end_line();

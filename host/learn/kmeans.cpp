@@ -119,8 +119,7 @@ KMeansSummary kmeans_into(const Context& context, PreparedPoints& points,
   if (!output.labels.empty()) require_size(output.labels, rows.rows(), "labels");
   if (!output.sizes.empty()) require_size(output.sizes, resolved.clusters, "sizes");
   run.resume(points.workspace().placement());
-  return points.workspace().fit(
-      run, [&] { return output; }, resolved);
+  return points.workspace().fit(run, [&] { return output; }, resolved);
 }
 
 Assignment assign_clusters(const Context& context, RowsView centroids, RowsView points) {

@@ -67,7 +67,7 @@ Classes find_classes(const std::vector<double>& labels, const std::vector<double
                      const SvmOptions& options) {
   for (const auto& [label, weight] : options.class_weights) {
     require_weight(weight, "class", label);
-    if (std::ranges::find(labels, label) == labels.end()) {
+    if (!std::ranges::contains(labels, label)) {
       throw InvalidInput(
           message("there is a weight for class ", label, ", but no row has that label"));
     }

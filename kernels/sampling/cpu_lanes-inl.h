@@ -56,20 +56,20 @@ struct Flag {
     return result;                                     \
   }
 
-RECKON_PARTWISE(Word, operator+(const Word& a, const Word& b), Add(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Word, operator-(const Word& a, const Word& b), Sub(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Word, operator*(const Word& a, const Word& b), Mul(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Word, operator&(const Word& a, const Word& b), And(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Word, operator|(const Word& a, const Word& b), Or(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Word, operator<<(const Word& a, int count), ShiftLeftSame(a.parts[i], count))
-RECKON_PARTWISE(Word, operator>>(const Word& a, int count), ShiftRightSame(a.parts[i], count))
-RECKON_PARTWISE(Flag, operator<(const Word& a, const Word& b), Lt(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Flag, operator==(const Word& a, const Word& b), Eq(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Word, operator+(const Word & a, const Word & b), Add(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Word, operator-(const Word & a, const Word & b), Sub(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Word, operator*(const Word & a, const Word & b), Mul(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Word, operator&(const Word & a, const Word & b), And(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Word, operator|(const Word & a, const Word & b), Or(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Word, operator<<(const Word & a, int count), ShiftLeftSame(a.parts[i], count))
+RECKON_PARTWISE(Word, operator>>(const Word & a, int count), ShiftRightSame(a.parts[i], count))
+RECKON_PARTWISE(Flag, operator<(const Word & a, const Word & b), Lt(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Flag, operator==(const Word & a, const Word & b), Eq(a.parts[i], b.parts[i]))
 RECKON_PARTWISE(Word, Max(const Word& a, const Word& b), hn::Max(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Real, operator+(const Real& a, const Real& b), Add(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Real, operator-(const Real& a, const Real& b), Sub(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Real, operator*(const Real& a, const Real& b), Mul(a.parts[i], b.parts[i]))
-RECKON_PARTWISE(Flag, operator<(const Real& a, const Real& b),
+RECKON_PARTWISE(Real, operator+(const Real & a, const Real & b), Add(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Real, operator-(const Real & a, const Real & b), Sub(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Real, operator*(const Real & a, const Real & b), Mul(a.parts[i], b.parts[i]))
+RECKON_PARTWISE(Flag, operator<(const Real & a, const Real & b),
                 RebindMask(kBits, Lt(a.parts[i], b.parts[i])))
 RECKON_PARTWISE(Flag, both(const Flag& a, const Flag& b), And(a.parts[i], b.parts[i]))
 RECKON_PARTWISE(Word, IfThenElse(const Flag& flag, const Word& yes, const Word& no),

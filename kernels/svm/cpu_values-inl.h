@@ -20,7 +20,7 @@ using namespace simd::HWY_NAMESPACE;
 constexpr int kVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 constexpr int kTileSources = 6;
 template <class T>
-constexpr int kWidth = kVectors* kLanes<T>;
+constexpr int kWidth = kVectors * kLanes<T>;
 
 // The Taylor series of 2^x, long enough for |x| <= 1/2.
 template <class T>
@@ -190,8 +190,7 @@ void sparse_values(const Points& points, const Row* targets, int count, Panel<T>
   for (int v = 0; v < kVectors; ++v) {
     for (int t = 0; t < kWidth<T>; t += kSide) {
       Vector<T> columns[kSide];
-      transpose_pieces<kSide>(
-          tag, [&](int i) HWY_ATTR { return tile[t + i][v]; }, columns);
+      transpose_pieces<kSide>(tag, [&](int i) HWY_ATTR { return tile[t + i][v]; }, columns);
       RECKON_UNROLL for (int i = 0; i < kSide; ++i) StoreU(columns[i], tag, out[v * kSide + i] + t);
     }
   }

@@ -156,7 +156,7 @@ __global__ void __launch_bounds__(kBlockRows)
 // best quarter of those are taken, so the worst pair is always in, and nothing is sorted.
 // Bound by: latency.
 template <class T>
-__global__ void __launch_bounds__(kBlockRows)
+__global__ void __launch_bounds__(kBlockRows, 1)
     choose_blocks(const DeviceDual<T>* duals, ValueJob<T>* jobs, int stretches, double tolerance) {
   constexpr int kQuarter = kBlockRows / 4;
   __shared__ double scores[kBlockRows];

@@ -32,13 +32,11 @@ void ExtendedRows::add(const Context& context, const Points& points, std::span<c
     return add_through_w(context, points, sources, weights, sums);
   }
   if (points.layout == Layout::dense) {
-    return sweep(
-        context, [&](Index s) { return spread(points, sources[s]); }, weights, sums);
+    return sweep(context, [&](Index s) { return spread(points, sources[s]); }, weights, sums);
   }
   for (std::size_t s = 0; s < sources.size(); ++s) {
     const double* source = spread(points, sources[s]);
-    sweep(
-        context, [&](Index) { return source; }, weights.subspan(s, 1), sums);
+    sweep(context, [&](Index) { return source; }, weights.subspan(s, 1), sums);
   }
 }
 

@@ -114,9 +114,7 @@ TEST_P(Exact, ImpossibleEvidenceIsRefusedWhateverIsAsked) {
   const Evidence evidence = net.observe({{"either", "t"}, {"lung", "f"}, {"tub", "f"}});
   const auto impossible = refuses<NoAnswer>("impossible evidence");
   for (const InferenceMethod method : kMethods) {
-    EXPECT_THAT(([&] {
-                  (void)infer(context(), net, {{net.find("xray")}, evidence}, {method});
-                }),
+    EXPECT_THAT(([&] { (void)infer(context(), net, {{net.find("xray")}, evidence}, {method}); }),
                 impossible);
   }
   EXPECT_THAT([&] { (void)joint_posterior(context(), net, {}, evidence); }, impossible);

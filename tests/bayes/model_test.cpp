@@ -36,11 +36,8 @@ TEST(Factors, TheProbabilityOfAnEvent) {
 TEST(Factors, Normalizing) {
   const std::vector<Variable> scope = {kTemperature, kWeather};
   EXPECT_THAT(Factor(scope, {20, 5, 10, 15}).normalized().values(), near({0.4, 0.1, 0.2, 0.3}));
-  EXPECT_THAT(
-      [&] {
-        Factor(scope, {0, 0, 0, 0}).normalized();
-      },
-      refuses<NoAnswer>("every value is 0"));
+  EXPECT_THAT([&] { Factor(scope, {0, 0, 0, 0}).normalized(); },
+              refuses<NoAnswer>("every value is 0"));
 }
 
 TEST(Factors, EliminatingAlongAChain) {
@@ -60,11 +57,8 @@ TEST(Factors, BadInputIsNamed) {
   EXPECT_THAT([] { Factor({kWeather}, {1, -1}); }, refuses<InvalidInput>("value 1"));
   EXPECT_THAT([&] { factor.marginal({"T"}); }, refuses<InvalidInput>("no variable 'T'"));
   EXPECT_THAT(([&] { factor.slice({{"W", "0"}}); }), refuses<InvalidInput>("no state '0'"));
-  EXPECT_THAT(
-      [&] {
-        factor* Factor({boolean("W")}, {1, 1});
-      },
-      refuses<InvalidInput>("different states"));
+  EXPECT_THAT([&] { factor* Factor({boolean("W")}, {1, 1}); },
+              refuses<InvalidInput>("different states"));
 }
 
 TEST(Networks, RowsAreRescaledOrRefused) {

@@ -1,5 +1,6 @@
 reckon_find_sources(suites *_test.cpp)
 reckon_add_test_program(cli_test ${suites})
+reckon_precompile(cli_test <gmock/gmock.h> <nlohmann/json.hpp>)
 target_compile_definitions(cli_test PRIVATE RECKON_COMMAND="$<TARGET_FILE:reckon_cli>")
 target_link_libraries(cli_test PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(cli_test reckon_cli)

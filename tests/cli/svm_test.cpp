@@ -49,7 +49,7 @@ TEST_F(SvmCommand, ModelsOfUnscaledDataKeepTheirDigits) {
     EXPECT_EQ(answer("svm predict stamps.csv" + rest)["accuracy"], 1);
     const Outcome outcome = run("svm train far.csv --kernel poly" + rest);
     EXPECT_EQ(outcome.status, 0);
-    EXPECT_EQ(outcome.error.find("svm-predict") != std::string::npos, model == "m.model");
+    EXPECT_EQ(outcome.error.contains("svm-predict"), model == "m.model");
     EXPECT_EQ(answer("svm predict far.csv" + rest)["accuracy"], 41.0 / 42);
   }
 }

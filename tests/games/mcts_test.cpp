@@ -316,11 +316,8 @@ TEST(Match, ScoresAndRefusesAnIllegalMove) {
   EXPECT_DOUBLE_EQ(result.score(), 0.6);
   EXPECT_DOUBLE_EQ(result.standard_error(), std::sqrt(1.9 / 9 / 10));
   const Engine<TicTacToe> corner = [](const TicTacToe&, std::span<const Move>) { return 0; };
-  EXPECT_THAT(
-      [&] {
-        (void)play_match(Context(), TicTacToe(), {corner, corner});
-      },
-      refuses<InvalidInput>("not legal"));
+  EXPECT_THAT([&] { (void)play_match(Context(), TicTacToe(), {corner, corner}); },
+              refuses<InvalidInput>("not legal"));
 }
 
 }  // namespace

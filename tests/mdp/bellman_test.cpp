@@ -250,11 +250,8 @@ TEST(MdpModel, NamesWhatIsWrong) {
   EXPECT_THAT(build({}), refuses<InvalidInput>("no states"));
 
   const std::vector<Index> falling = {0, 2, 1};
-  EXPECT_THAT(
-      [&] {
-        (void)Mdp::from_csr(Context(), {2, 1, falling, {}, {}});
-      },
-      refuses<InvalidInput>("row_offsets"));
+  EXPECT_THAT([&] { (void)Mdp::from_csr(Context(), {2, 1, falling, {}, {}}); },
+              refuses<InvalidInput>("row_offsets"));
   int calls = 0;
   const auto fickle = [&](std::int32_t, std::vector<Transition>& to) {
     for (int action = 0; action <= calls; ++action) to.push_back({0, action, 0, 1, 0});

@@ -42,11 +42,8 @@ TEST(MdpFunctionModel, AUsersFunctionIsSolvedWithItsRowsRescaled) {
 TEST(MdpFunctionModel, NamesWhatIsWrong) {
   EXPECT_THAT([] { FunctionMdp(Context(), Countdown{0.9}); },
               refuses<InvalidInput>("state 1, action 0", "0.9"));
-  EXPECT_THAT(
-      [] {
-        FunctionMdp(Context(), Countdown{1, Index{1} << 32});
-      },
-      refuses<InvalidInput>("state 1, action 0", "next state"));
+  EXPECT_THAT([] { FunctionMdp(Context(), Countdown{1, Index{1} << 32}); },
+              refuses<InvalidInput>("state 1, action 0", "next state"));
   EXPECT_THAT(
       [] { (void)solve_mdp(Context({Backend::cuda}), FunctionMdp(Context(), Countdown{}), {0.5}); },
       refuses<BackendError>("function_mdp"));

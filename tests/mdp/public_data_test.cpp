@@ -64,11 +64,10 @@ TEST_P(MdpPublicData, Cassandra) {
 double ask(const Context& context, const io::MdpFile& file, const std::string& query) {
   std::vector<std::int32_t> goals;
   for (const auto& [label, states] : file.labels) {
-    if (query.find('"' + label + '"') == std::string::npos) continue;
+    if (!query.contains('"' + label + '"')) continue;
     goals.insert(goals.end(), states.begin(), states.end());
   }
-  const auto solve =
-      query.find("probability") != std::string::npos ? reach_probability : reward_to_goal;
+  const auto solve = query.contains("probability") ? reach_probability : reward_to_goal;
   return solve(context, file.model, goals, {.minimize = query.starts_with("min")}).values[0];
 }
 

@@ -156,11 +156,8 @@ TEST_P(MdpSolve, ABatchGivesWhatEachProblemGivesAlone) {
   const MdpBatchResult each = solve_mdp_batch(context(), loop, std::vector{0.5, 0.9});
   EXPECT_NEAR(each.solutions[0].values[0], 2, 1e-6);
   EXPECT_NEAR(each.solutions[1].values[0], 10, 1e-6);
-  EXPECT_THAT(
-      [&] {
-        (void)solve_mdp_batch(context(), loop, std::vector{0.5, 1.0});
-      },
-      refuses<NoAnswer>("problem 1", "unbounded"));
+  EXPECT_THAT([&] { (void)solve_mdp_batch(context(), loop, std::vector{0.5, 1.0}); },
+              refuses<NoAnswer>("problem 1", "unbounded"));
   EXPECT_THAT(solve_mdp_batch(context(), {}).solutions, testing::IsEmpty());
 }
 

@@ -1,5 +1,5 @@
 # An outside project that builds the manual's examples, and knows only C++ itself.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
 
 if(GIT_URL)

@@ -10,7 +10,7 @@ namespace reckon::simt {
 
 template <class T>
 concept AtomicInteger = std::same_as<T, int> || std::same_as<T, unsigned> ||
-    std::same_as<T, long long> || std::same_as<T, unsigned long long>;
+                        std::same_as<T, long long> || std::same_as<T, unsigned long long>;
 
 }  // namespace reckon::simt
 

@@ -46,13 +46,15 @@ void __stcs(T* address, std::type_identity_t<T> value) {
 
 // Unlike std::min and std::max, these take mixed types and pass over a NaN.
 template <class A, class B, class T = std::common_type_t<A, B>>
-requires std::is_arithmetic_v<T> T min(A a, B b) {
+  requires std::is_arithmetic_v<T>
+T min(A a, B b) {
   if constexpr (std::is_floating_point_v<T>) return std::fmin(T(a), T(b));
   return T(b) < T(a) ? T(b) : T(a);
 }
 
 template <class A, class B, class T = std::common_type_t<A, B>>
-requires std::is_arithmetic_v<T> T max(A a, B b) {
+  requires std::is_arithmetic_v<T>
+T max(A a, B b) {
   if constexpr (std::is_floating_point_v<T>) return std::fmax(T(a), T(b));
   return T(a) < T(b) ? T(b) : T(a);
 }

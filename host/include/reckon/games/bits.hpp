@@ -17,7 +17,12 @@ RECKON_INLINE int count_bits(std::uint64_t bits) {
 #ifdef __CUDA_ARCH__
   return __popcll(bits);
 #else
-  return std::popcount(bits);
+  int count = std::popcount(bits);
+  // GCC 16.2 turns a count % 2 into a parity, and crashes on inlining that into a target with
+  // popcnt.
+  asm("" : "+r"(count));
+  if (count < 0 || count > 64) __builtin_unreachable();
+  return count;
 #endif
 }
 
@@ -76,12 +81,12 @@ RECKON_INLINE Word random_bit(const Word& bits, const Word& random) {
   Word rank = ((random >> 32) * ((in32 + (in32 >> 32)) & Word(0xff))) >> 32;
   Word index(0);
   const auto descend = [&](const Word& counts, std::uint64_t field, std::uint64_t width)
-      __attribute__((always_inline)) {
-    const Word lower = (counts >> index) & Word(field);
-    const Word upper_half = ~where_negative(rank - lower);
-    rank = rank - (lower & upper_half);
-    index = index | (Word(width) & upper_half);
-  };
+                           __attribute__((always_inline)) {
+                             const Word lower = (counts >> index) & Word(field);
+                             const Word upper_half = ~where_negative(rank - lower);
+                             rank = rank - (lower & upper_half);
+                             index = index | (Word(width) & upper_half);
+                           };
   descend(in32, 0xff, 32);
   descend(in16, 0xff, 16);
   descend(in8, 0xff, 8);

@@ -25,13 +25,14 @@ template <class G>
 concept Game = std::is_trivially_copyable_v<G> && G::kPlayers >= 1 && G::kPlayers <= 32 &&
                G::kMaxMoves >= 1 && G::kMaxMoves <= 1024 &&
                requires(G position, const G& fixed, Move* moves, Move move, int player) {
-  { fixed.to_move() } -> std::convertible_to<int>;
-  /// Writes at most kMaxMoves moves or chance outcomes, and returns their number. A pass is a move.
-  { fixed.legal_moves(moves) } -> std::convertible_to<int>;
-  position.apply(move);
-  { fixed.is_over() } -> std::convertible_to<bool>;
-  { fixed.returns(player) } -> std::convertible_to<double>;
-};
+                 { fixed.to_move() } -> std::convertible_to<int>;
+                 /// Writes at most kMaxMoves moves or chance outcomes, and returns their number. A
+                 /// pass is a move.
+                 { fixed.legal_moves(moves) } -> std::convertible_to<int>;
+                 position.apply(move);
+                 { fixed.is_over() } -> std::convertible_to<bool>;
+                 { fixed.returns(player) } -> std::convertible_to<double>;
+               };
 
 /// Marsaglia's xorshift, for one playout or for one in each lane. It costs six operations a draw.
 template <class Word>
@@ -68,64 +69,45 @@ struct ScoreBounds {
 
 /// No return or evaluation is outside these. They allow proofs, and pruning at chance nodes.
 template <class G>
-concept HasReturnBounds = requires {
-  G::kLeastReturn <= G::kMostReturn;
-};
+concept HasReturnBounds = requires { G::kLeastReturn <= G::kMostReturn; };
 
 /// Positions with one hash are taken to have one value, so it must cover the player to move.
 template <class G>
-concept HasHash = requires(const G& position) {
-  std::uint64_t{position.hash()};
-};
+concept HasHash = requires(const G& position) { std::uint64_t{position.hash()}; };
 
 /// A guess at a player's return, for searches that stop short of the end.
 template <class G>
-concept HasEvaluation = requires(const G& position) {
-  position.evaluate(0);
-};
+concept HasEvaluation = requires(const G& position) { position.evaluate(0); };
 
 /// Of a chance outcome. Without it, all are equally likely.
 template <class G>
-concept HasProbabilities = requires(const G& position) {
-  position.probability(Move{});
-};
+concept HasProbabilities = requires(const G& position) { position.probability(Move{}); };
 
 /// Searches try moves of higher priority (an int) first.
 template <class G>
-concept HasPriorities = requires(const G& position) {
-  int{position.priority(Move{})};
-};
+concept HasPriorities = requires(const G& position) { int{position.priority(Move{})}; };
 
 /// Like legal_moves, but it may leave out moves as long as a best one stays.
 template <class G>
-concept HasCandidates = requires(const G& position, Move* moves) {
-  position.candidate_moves(moves);
-};
+concept HasCandidates =
+    requires(const G& position, Move* moves) { position.candidate_moves(moves); };
 
 /// A whole number within +-127 that says by how much a finished game was won. Clamped to the
 /// bounds of the returns, it is the return.
 template <class G>
-concept HasScore = requires(const G& position) {
-  int{position.score(0)};
-};
+concept HasScore = requires(const G& position) { int{position.score(0)}; };
 
 /// What the score of the player to move will be under perfect play, as far as is plain to see.
 template <class G>
-concept HasScoreBounds = requires(const G& position) {
-  ScoreBounds{position.score_bounds()};
-};
+concept HasScoreBounds = requires(const G& position) { ScoreBounds{position.score_bounds()}; };
 
 /// A quicker way to draw a move than to list them all: uniform, or by chance's probabilities.
 template <class G>
-concept HasRandomMove = requires(const G& position, Dice& dice) {
-  position.random_move(dice);
-};
+concept HasRandomMove = requires(const G& position, Dice& dice) { position.random_move(dice); };
 
 /// The policy of heavy playouts. It is not asked for chance's moves.
 template <class G>
-concept HasRolloutMove = requires(const G& position, Dice& dice) {
-  position.rollout_move(dice);
-};
+concept HasRolloutMove = requires(const G& position, Dice& dice) { position.rollout_move(dice); };
 
 template <class G>
 inline constexpr int kWordsOf = static_cast<int>(sizeof(G) / sizeof(std::uint64_t));
@@ -136,15 +118,15 @@ inline constexpr int kWordsOf = static_cast<int>(sizeof(G) / sizeof(std::uint64_
 template <class G>
 concept HasLanes = sizeof(G) % sizeof(std::uint64_t) == 0 &&
                    requires(std::uint64_t (&words)[kWordsOf<G>], std::uint64_t random) {
-  G::random_step(words, random);
-};
+                     G::random_step(words, random);
+                   };
 
 /// The same for heavy playouts, in place of rollout_move().
 template <class G>
 concept HasPolicyLanes = sizeof(G) % sizeof(std::uint64_t) == 0 &&
                          requires(std::uint64_t (&words)[kWordsOf<G>], std::uint64_t random) {
-  G::policy_step(words, random);
-};
+                           G::policy_step(words, random);
+                         };
 
 template <class G>
 concept HasRolloutPolicy = HasRolloutMove<G> || HasPolicyLanes<G>;
@@ -152,8 +134,6 @@ concept HasRolloutPolicy = HasRolloutMove<G> || HasPolicyLanes<G>;
 /// `kCuda = true` promises an instantiation of CudaKernels in some .cu file. A position that points
 /// to data may add ready_for_cuda(), to say whether that data is on the device.
 template <class G>
-concept HasCuda = requires {
-  requires G::kCuda;
-};
+concept HasCuda = requires { requires G::kCuda; };
 
 }  // namespace reckon::games

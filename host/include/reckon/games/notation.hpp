@@ -12,9 +12,7 @@ namespace reckon::games {
 class Game2048;
 
 template <class G>
-concept HasMoveNames = requires(const G& position) {
-  std::string{position.move_name(Move{})};
-};
+concept HasMoveNames = requires(const G& position) { std::string{position.move_name(Move{})}; };
 
 namespace detail {
 

@@ -28,12 +28,13 @@
 namespace reckon {
 
 template <class Function>
-concept TransitionFunction = std::copy_constructible<Function> &&
+concept TransitionFunction =
+    std::copy_constructible<Function> &&
     requires(const Function function, void (*emit)(Index, double, double)) {
-  { function.states() } -> std::integral;
-  { function.actions() } -> std::integral;
-  function.transitions(std::int32_t{}, std::int32_t{}, emit);
-};
+      { function.states() } -> std::integral;
+      { function.actions() } -> std::integral;
+      function.transitions(std::int32_t{}, std::int32_t{}, emit);
+    };
 
 namespace bellman {
 
@@ -48,9 +49,8 @@ struct Operator {
 };
 
 template <class Function>
-concept HasTerminalValues = requires(const Function function) {
-  function.terminal_value(std::int32_t{});
-};
+concept HasTerminalValues =
+    requires(const Function function) { function.terminal_value(std::int32_t{}); };
 
 template <class Function>
 RECKON_HD double terminal_value(const Function& function, [[maybe_unused]] std::int32_t state) {
