@@ -9,13 +9,18 @@ export RECKON_TEST_DATA=$PWD/data RECKON_DATASETS=$PWD/datasets PYTHONUNBUFFERED
 declare -A suites=(
   [bellman]='Bellman MdpSolve MdpUndiscounted MdpPolicy MdpFunction MdpPublicData'
   [kmeans]='KMeans KMeansExactness'
+  [rollout]='Rollouts Mcts'
+  [sampling]='Sampling PublicSampling'
   [svm]='Svm SvmReference'
 )
 declare -A small=(
   [bellman]='Bellman.EveryLayout* Bellman.MoreActions* MdpSolve.LongRows* MdpSolve.EvaluatingPolicies* MdpSolve.ABatch* MdpFunction.TheGridWorld*'
   [kmeans]='KMeansExactness.NearTies* KMeansExactness.Strides* KMeans.EmptyClusters*'
+  [rollout]='Rollouts.ViewsMay* Mcts.FindsTheWin* Mcts.APlayerKeeps*'
+  [sampling]='Sampling.GibbsCrosses* Sampling.WeightsDoNot* Sampling.ForwardSamples*'
   [svm]='Svm.KernelMatrices* Svm.APrecomputed* Svm.APreparedModel*'
 )
+declare -A workloads=([sampling]='weighting gibbs') # Where they are not named after the family.
 readonly total_seconds=460
 
 families=("$@")
@@ -69,11 +74,21 @@ part "core tests" "$no_gpu" 30 bin/backend_tests --gtest_brief=1 "$(filter Core 
 part "copy bandwidth" "$no_gpu" 20 bin/reckon_copy_bandwidth
 for family in "${families[@]}"; do
   part "$family tests" "$no_gpu" 90 bin/backend_tests --gtest_brief=1 "$(filter "${suites[$family]}" '.*')"
-  part "$family CPU against GPU" "" 40 bin/reckon bench "$family"
+  read -ra names <<<"${workloads[$family]:-$family}"
+  part "$family CPU against GPU" "" 40 bin/reckon bench "${names[@]}"
 done
 for family in "${families[@]}"; do
-  part "$family against PyTorch" "$no_torch" 80 \
-    python3 peers/compare_gpu.py --library lib/libreckon_peer_bridge.so "$family"
+  case $family in
+    sampling) ;;
+    rollout)
+      part "match, GPU against CPU" "$no_gpu" 60 bin/reckon game match connect4 --games 40 \
+        --first mcts:seconds=0.02,backend=cuda --second mcts:seconds=0.02,backend=cpu
+      ;;
+    *)
+      part "$family against PyTorch" "$no_torch" 80 \
+        python3 peers/compare_gpu.py --library lib/libreckon_peer_bridge.so "$family"
+      ;;
+  esac
 done
 for tool in memcheck racecheck; do
   for family in "${families[@]}"; do

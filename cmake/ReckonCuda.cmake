@@ -25,7 +25,8 @@ message(STATUS "reckon: building with CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CU
 
 # C++20 is the newest that nvcc takes, so the headers that .cu files include keep to it.
 function(reckon_configure_cuda target)
-  set(flags --expt-relaxed-constexpr -Xptxas=-warn-spills -Xcompiler=-Wall,-ffp-contract=off)
+  set(flags --expt-relaxed-constexpr --compress-mode=size -Xptxas=-warn-spills
+            -Xcompiler=-Wall,-ffp-contract=off)
   if(RECKON_WARNINGS_AS_ERRORS)
     list(APPEND flags -Werror=all-warnings -Xptxas=-Werror)
   endif()

@@ -86,7 +86,7 @@ void print_table(const bench::Lineup& lineup, const std::vector<Row>& rows) {
   print_columns(lines, {Align::left, Align::left, Align::left, Align::right});
   print(std::format(
       "\nThe CPU ran with {}. {}.\n", to_string(lineup.contexts.front().simd()),
-      has_gpu ? "The GPU's inputs, except the SVM's rows, were on it before the clock started"
+      has_gpu ? "Prepared MDPs and K-means' points were on the GPU before the clock started"
               : "No GPU was measured: " + lineup.why_no_gpu));
 }
 

@@ -320,7 +320,7 @@ TEST_P(Sampling, AStoppedRunReturnsWhatItCanTrust) {
   for (const InferenceMethod method : {weighting, gibbs}) {
     std::stop_source stop;
     const auto stop_soon = [&](const Progress& progress) {
-      if (progress.stage != "burn-in" && progress.done >= 300) stop.request_stop();
+      if (progress.stage != "burn-in" && progress.done >= 1000) stop.request_stop();
     };
     const InferenceResult result =
         infer(context({.progress = stop_soon, .stop = stop.get_token()}), problem.net,

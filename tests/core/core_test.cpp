@@ -159,10 +159,12 @@ TEST_P(Core, CopiesBetweenAnyStridesAndMemories) {
 
 TEST_P(Core, EveryWorkloadAgreesWithOneCpuThread) {
   const bench::Lineup lineup(context().options());
-  const bench::Settings sizes = {
-      {"side", 30},     {"walls", 0.1},    {"states", 60}, {"capacity", 90}, {"points", 300},
-      {"clusters", 20}, {"iterations", 2}, {"sweeps", 3},  {"positions", 3}, {"simulations", 1000}};
+  bench::Settings sizes = {
+      {"side", 30},      {"walls", 0.1},  {"capacity", 90}, {"points", 300},       {"clusters", 20},
+      {"iterations", 2}, {"sweeps", 3},   {"positions", 3}, {"simulations", 1000}, {"problems", 8},
+      {"variables", 30}, {"observed", 4}, {"samples", 2e4}};
   for (const bench::Workload& workload : bench::workloads()) {
+    sizes["states"] = workload.family == "bellman" ? 60 : 3;
     const auto timings =
         compare(lineup, workload, workload.settings(bench::Size::small, sizes), 1, 1).value();
     EXPECT_EQ(timings.back().report.backend, GetParam().backend);
