@@ -5,6 +5,7 @@
 // given only if they agree about every sampled variable, wanted or not.
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 #include "host/bayes/chain_statistics.hpp"
 #include "host/bayes/guide.hpp"
@@ -239,15 +240,15 @@ class Gibbs {
       result_.effective_samples =
           std::min(result_.effective_samples, verdict.summaries[i].effective_samples);
     }
-    // One more independent draw could fall in any state, even one never visited.
-    const double doubt = std::hypot(1 / result_.effective_samples, kResolution);
     for (const int target : question_.targets) {
       Posterior& posterior = result_.posteriors.emplace_back(question_.blank_posterior(target));
       posterior.standard_errors.resize(posterior.probabilities.size());
       if (summary_of[target] == nullptr) continue;
       posterior.probabilities = summary_of[target]->probabilities;
       posterior.standard_errors = summary_of[target]->standard_errors;
-      for (double& error : posterior.standard_errors) error = std::hypot(error, doubt);
+      for (auto [p, error] : std::views::zip(posterior.probabilities, posterior.standard_errors)) {
+        error = std::hypot(error, small_count_error(p, 1 / result_.effective_samples), kResolution);
+      }
     }
     return result_;
   }

@@ -89,6 +89,10 @@ void require_normalized(const Network& network, std::string_view method) {
                          "' do not; elimination, weighting and gibbs take tables as written"));
 }
 
+double small_count_error(double probability, double sample_share) {
+  return 2 * sample_share * std::max(probability, 1 - probability);
+}
+
 std::uint64_t derive_seed(std::uint64_t seed, std::uint64_t use) {
   return RandomStream(seed, use).bits();
 }

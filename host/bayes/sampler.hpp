@@ -26,6 +26,10 @@ void add_own_draws(ProgramBuilder& builder, sampling::Range& draws, const Questi
 /// Throws NoAnswer if a row does not sum to 1, so that drawing from it would change the model.
 void require_normalized(const Network& network, std::string_view method);
 
+/// How far two more samples, each with this share of all weight, could move an estimate. The spread
+/// of the samples alone says too little about a state that was drawn seldom or never.
+double small_count_error(double probability, double sample_share);
+
 /// A seed for another use, unrelated to the streams of `seed` itself.
 std::uint64_t derive_seed(std::uint64_t seed, std::uint64_t use);
 

@@ -167,8 +167,8 @@ class Estimator {
              samples_, " samples to draw");
     }
 
-    // One more sample of the largest weight could fall in any state, even one never drawn.
-    const double doubt = std::hypot(row_[TallyRow::kLargest] / sum(), unseen, rounding_);
+    const double largest_share = row_[TallyRow::kLargest] / sum();
+    const double doubt = std::hypot(unseen, rounding_);
     Index cell = 1;
     for (const int target : question_.targets) {
       Posterior& posterior = result.posteriors.emplace_back(question_.blank_posterior(target));
@@ -181,13 +181,14 @@ class Estimator {
         const double p = posterior.probabilities[state] = sum(cell) / total;
         const double spread =
             squares(cell) * (1 - p) * (1 - p) + std::max(squares() - squares(cell), 0.0) * p * p;
-        posterior.standard_errors[state] = std::hypot(std::sqrt(spread) / sum(), doubt);
+        posterior.standard_errors[state] =
+            std::hypot(std::sqrt(spread) / sum(), small_count_error(p, largest_share), doubt);
       }
     }
     result.effective_samples = std::min<double>(effective, samples_);
     result.log_evidence = log_constant_ + log_mean_weight();
     const double variance = std::max(1 / effective - 1 / static_cast<double>(samples_), 0.0);
-    result.log_evidence_error = std::hypot(std::sqrt(variance), doubt);
+    result.log_evidence_error = std::hypot(std::sqrt(variance), largest_share, doubt);
   }
 
   Run& run_;

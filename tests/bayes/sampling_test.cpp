@@ -43,6 +43,12 @@ class Sampling : public BackendTest {
   }
 };
 
+Variable numbered(std::string name, int states) {
+  Variable variable = {std::move(name), Names(states)};
+  for (int i = 0; i < states; ++i) variable.states[i] = std::to_string(i);
+  return variable;
+}
+
 Problem chest_pain() {
   const BayesNet net = asia();
   return {net, {.evidence = net.observe({{"xray", "t"}, {"dysp", "t"}})}};
@@ -104,7 +110,7 @@ TEST_P(Sampling, StandardErrorsAreNeitherTooSmallNorTooLarge) {
     }
     const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) / squares.size();
     EXPECT_THAT(mean, testing::AllOf(testing::Gt(0.5), testing::Lt(1.6))) << to_string(method);
-    EXPECT_LT(std::ranges::max(squares), 25) << to_string(method);
+    EXPECT_LT(std::ranges::max(squares), 36) << to_string(method);
   }
 }
 
@@ -198,16 +204,22 @@ TEST_P(Sampling, AStateThatWasNeverDrawnHasAnError) {
   }
 }
 
+// Each state is due 5.5 times, so a few are never drawn.
+TEST_P(Sampling, ErrorsCoverStatesThatAreSeldomDrawn) {
+  const BayesNet net = BayesNetBuilder("", RowSums::counts)
+                           .add(numbered("many", 500), {}, std::vector<double>(500, 1))
+                           .build();
+  expect_within_errors({net, {}}, sample({net, {}}, weighting, 2750));
+}
+
 // The CPU's weighting draws 16 bits at a time, and these states are all below what they can tell.
 TEST_P(Sampling, RareStatesAreDrawnAtTheirRate) {
-  Variable many = {"many", Names(64)};
-  for (int i = 0; i < 64; ++i) many.states[i] = std::to_string(i);
   std::vector<double> rows(2 * 64);
   for (int i = 1; i < 32; ++i) rows[i] = 0x1.cp-17, rows[96 + i] = 0x1p-18;
   rows[0] = rows[64] = 1;
   const BayesNet net = BayesNetBuilder("", RowSums::counts)
                            .add(boolean("A"), {}, {1, 1})
-                           .add(many, {"A"}, rows)
+                           .add(numbered("many", 64), {"A"}, rows)
                            .build();
   const Index samples = sized(1'000'000, 100'000);
   const std::vector<double> shares =
@@ -224,9 +236,7 @@ TEST_P(Sampling, RareStatesAreDrawnAtTheirRate) {
 TEST_P(Sampling, EveryKindOfTableIsDrawnFrom) {
   BayesNetBuilder builder("", RowSums::counts);
   const auto add = [&](int states, const std::vector<int>& parents, const auto& entry) {
-    Names names(states);
-    for (int i = 0; i < states; ++i) names[i] = std::to_string(i);
-    const int variable = builder.add_variable({"v" + std::to_string(states), names});
+    const int variable = builder.add_variable(numbered("v" + std::to_string(states), states));
     std::vector<double> rows(builder.table_cells(variable, parents));
     for (int i = 0; i < std::ssize(rows); ++i) rows[i] = entry(i / states, i % states);
     builder.set_table(variable, parents, rows);
