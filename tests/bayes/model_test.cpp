@@ -69,13 +69,8 @@ TEST(Networks, RowsAreRescaledOrRefused) {
   builder.add(boolean("A"), {}, {0.2, 0.8});
   const auto bad_row = [&] { builder.add(boolean("B"), {"A"}, {0.9, 0.1, 0.9, 0.3}); };
   EXPECT_THAT(bad_row, refuses<InvalidInput>("(A=f) of 'B'", "1.2"));
+  builder.add_variable(boolean("B"));  // The refusal left none behind.
   EXPECT_THAT([&] { (void)builder.build(); }, refuses<InvalidInput>("'B' has no table"));
-}
-
-TEST(Networks, ARefusedVariableCanBeAddedAgain) {
-  BayesNetBuilder builder;
-  EXPECT_THROW(builder.add(boolean("A"), {}, {0.9, 0.3}), InvalidInput);
-  EXPECT_EQ(builder.add(boolean("A"), {}, {0.7, 0.3}).build().size(), 1);
 }
 
 TEST(Networks, ACycleIsNamed) {
