@@ -1,6 +1,7 @@
 // Sampling on the CPU: a pack of samples or chains goes through the variables together.
-// Bound by: vector operations. For each vector of 32-bit lanes, a draw takes about 30 (10 in
-// weighting, which has two samples to a lane), and each tallied state but one takes 3.
+// Bound by: vector operations. For each vector of 32-bit lanes, a draw takes about 30, also in
+// weighting, which has two samples to a lane. There each tallied state but one takes 9 more with
+// AVX2.
 #include "reckon/simd/dispatch.hpp"
 
 #include "kernels/sampling/cpu_packs.hpp"
@@ -24,11 +25,14 @@ struct LaneSums {
 static_assert(sizeof(Generator) == PackKernels::kGeneratorSize * sizeof(Word));
 static_assert(2 * sizeof(LaneSums) == sizeof(Word));
 
+// For each pack of a tile, the samples in its words' low halves and those in their high halves.
+using TileWeights = Weight[kTilePacks][2];
+
 Sample sample_in(std::uint32_t* memory) { return {reinterpret_cast<Word*>(memory), 1}; }
 
 // `words` starts at one lane of a pack's first word.
-std::uint32_t state_in(const std::uint32_t* words, const Field& field) {
-  return words[Index{field.word} * kPackLanes] >> field.shift & field.mask;
+std::uint32_t state_in(const std::uint32_t* words, const Field& field, Index packs = 1) {
+  return words[field.word * packs * kPackLanes] >> field.shift & field.mask;
 }
 
 // Adds weights up in float lanes, and moves the sums to a row of doubles when told to. One state of
@@ -36,17 +40,19 @@ std::uint32_t state_in(const std::uint32_t* words, const Field& field) {
 // sample, so an impossible state keeps a sum of exactly 0 and a rare one keeps its digits.
 class Tally {
  public:
-  Tally(const PairedProgram& program, Sample sample, double* row)
+  Tally(const PairedProgram& program, Tile tile, double* row)
       : total_({Zero(kFloats), Zero(kFloats)}),
         largest_(Zero(kFloats)),
         halves_(program.halves),
-        sample_(sample),
-        sums_(reinterpret_cast<LaneSums*>(sample.words + halves_[0].words)),
+        tile_(tile),
+        sums_(reinterpret_cast<LaneSums*>(tile.packs_of(halves_[0].words))),
         skipped_(reinterpret_cast<std::uint32_t*>(sums_ + halves_[0].cells)),
         row_(row) {}
 
-  void add(const Weight (&weights)[2]) {
-    const Word exponents = Max(weights[0].exponent, weights[1].exponent);
+  void add(const TileWeights& weights) {
+    Word exponents = 0U;
+    for (const auto& [low, high] : weights)
+      exponents = Max(exponents, Max(low.exponent, high.exponent));
     const std::uint32_t top =
         lanes::max_of_lanes(hn::Max(hn::Max(exponents.parts[0], exponents.parts[1]),
                                     hn::Max(exponents.parts[2], exponents.parts[3])));
@@ -54,31 +60,29 @@ class Tally {
     if (top > row_[TallyRow::kExponent]) change_unit(top + TallyRow::kHeadroom);
     if (std::exchange(empty_, false)) choose_skipped(weights, top);
     const auto unit = static_cast<std::uint32_t>(row_[TallyRow::kExponent]);
-    const Real low = in_units_of(weights[0], unit);
-    const Real high = in_units_of(weights[1], unit);
-    RECKON_EACH_PART {
-      largest_ = hn::Max(largest_, hn::Max(low.parts[i], high.parts[i]));
-      total_.sum += low.parts[i] + high.parts[i];
-      total_.squares += MulAdd(low.parts[i], low.parts[i], high.parts[i] * high.parts[i]);
-    }
-
-    const Tallied* lows = halves_[0].tallied.data;
-    const Tallied* highs = halves_[1].tallied.data;
-    const Sample sample = sample_;
-    for (Index each = 0, past = halves_[0].tallied.size; each < past; ++each) {
-      const Field& field = highs[each].field;
-      const Word low_states = word_of(sample, lows[each].field.word) & field.mask;
-      const Word high_states = word_of(sample, field.word) & (field.mask << field.shift);
-      LaneSums* sums = sums_ + lows[each].first_cell;
-      const std::uint32_t skipped = skipped_[each];
-      for (std::uint32_t i = 0, others = lows[each].states - 1, shift = field.shift; i < others;
-           ++i) {
-        const std::uint32_t state = i + (i >= skipped ? 1 : 0);
-        LaneSums cell = sums[state];
-        add_where(low_states == state, low, cell);
-        add_where(high_states == state << shift, high, cell);
-        sums[state] = cell;
+    LaneSums all = {Zero(kFloats), Zero(kFloats)};
+    for (int pack = 0; pack < kTilePacks; ++pack) {
+      const Real low = in_units_of(weights[pack][0], unit);
+      const Real high = in_units_of(weights[pack][1], unit);
+      RECKON_EACH_PART {
+        values_[0][pack * kParts + i] = low.parts[i];
+        values_[1][pack * kParts + i] = high.parts[i];
+        largest_ = hn::Max(largest_, hn::Max(low.parts[i], high.parts[i]));
+        all.sum += low.parts[i] + high.parts[i];
+        all.squares += MulAdd(low.parts[i], low.parts[i], high.parts[i] * high.parts[i]);
       }
+    }
+    total_ = plus(total_, all);
+
+    for (Index each = 0, past = halves_[0].tallied.size; each < past; ++each) {
+      const Tallied& tallied = halves_[0].tallied.data[each];
+      const Field fields[2] = {tallied.field, halves_[1].tallied.data[each].field};
+      LaneSums* sums = sums_ + tallied.first_cell;
+      const auto other = [skipped = skipped_[each]](std::uint32_t i) { return i + (i >= skipped); };
+      const std::uint32_t others = tallied.states - 1;
+      for (std::uint32_t i = 1; i < others; i += 2)
+        add_states<2>(fields, {other(i - 1), other(i)}, sums);
+      if (others % 2 == 1) add_states<1>(fields, {other(others - 1)}, sums);
     }
   }
 
@@ -105,17 +109,49 @@ class Tally {
   }
 
  private:
-  static HWY_INLINE void add_where(const Flag& flag, const Real& values, LaneSums& sums) {
-    RECKON_EACH_PART {
-      const auto mask = RebindMask(kFloats, flag.parts[i]);
+  static HWY_INLINE LaneSums plus(const LaneSums& a, const LaneSums& b) {
+    return {a.sum + b.sum, a.squares + b.squares};
+  }
+
+  static HWY_INLINE void add_if_equal(Bits a, Bits b, Floats value, LaneSums& sums) {
+    const auto mask = RebindMask(kFloats, a == b);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-      const __m512 value = values.parts[i].raw;
-      sums.sum.raw = _mm512_mask_add_ps(sums.sum.raw, mask.raw, sums.sum.raw, value);
-      sums.squares.raw = _mm512_mask3_fmadd_ps(value, value, sums.squares.raw, mask.raw);
+    sums.sum.raw = _mm512_mask_add_ps(sums.sum.raw, mask.raw, sums.sum.raw, value.raw);
+    sums.squares.raw = _mm512_mask3_fmadd_ps(value.raw, value.raw, sums.squares.raw, mask.raw);
 #else
-      const Floats value = IfThenElseZero(mask, values.parts[i]);
-      sums = {sums.sum + value, MulAdd(value, value, sums.squares)};
+    value = IfThenElseZero(mask, value);
+    sums = {sums.sum + value, MulAdd(value, value, sums.squares)};
 #endif
+  }
+
+  // The halves add to separate sums, which hides the latency of an addition.
+  template <int Count>
+  HWY_INLINE void add_states(const Field (&fields)[2], const std::uint32_t (&states)[Count],
+                             LaneSums* sums) const {
+    const Bits* words[2];
+    Bits masks[2];
+    Bits wanted[Count][2];
+    LaneSums chains[Count][2];
+    RECKON_UNROLL for (int half = 0; half < 2; ++half) {
+      const Field& field = fields[half];
+      words[half] = reinterpret_cast<const Bits*>(tile_.packs_of(field.word));
+      masks[half] = Set(kBits, field.mask << field.shift);
+      RECKON_UNROLL for (int s = 0; s < Count; ++s) {
+        wanted[s][half] = Set(kBits, states[s] << field.shift);
+        chains[s][half] = {Zero(kFloats), Zero(kFloats)};
+      }
+    }
+    HWY_UNROLL(1)
+    for (int i = 0; i < kTilePacks * kParts; ++i) {
+      RECKON_UNROLL for (int half = 0; half < 2; ++half) {
+        const Bits state = And(words[half][i], masks[half]);
+        RECKON_UNROLL for (int s = 0; s < Count; ++s) {
+          add_if_equal(state, wanted[s][half], values_[half][i], chains[s][half]);
+        }
+      }
+    }
+    RECKON_UNROLL for (int s = 0; s < Count; ++s) {
+      sums[states[s]] = plus(sums[states[s]], plus(chains[s][0], chains[s][1]));
     }
   }
 
@@ -125,14 +161,17 @@ class Tally {
     return moments;
   }
 
-  void choose_skipped(const Weight (&weights)[2], std::uint32_t top) {
-    std::uint32_t exponents[2 * kPackLanes];
-    for (const int half : {0, 1}) weights[half].exponent.store(exponents + half * kPackLanes);
+  void choose_skipped(const TileWeights& weights, std::uint32_t top) {
+    constexpr int kHalfTile = kTileSamples / 2;
+    std::uint32_t exponents[kTileSamples];
+    for (int i = 0; i < 2 * kTilePacks; ++i) {
+      weights[i % kTilePacks][i / kTilePacks].exponent.store(exponents + i * kPackLanes);
+    }
     const Index heaviest = std::ranges::find(exponents, top) - exponents;
-    const auto* words = reinterpret_cast<const std::uint32_t*>(sample_.words);
+    const auto* words = reinterpret_cast<const std::uint32_t*>(tile_.words) + heaviest % kHalfTile;
     for (Index each = 0; each < halves_[0].tallied.size; ++each) {
-      const Field& field = halves_[heaviest / kPackLanes].tallied[each].field;
-      skipped_[each] = state_in(words + heaviest % kPackLanes, field);
+      skipped_[each] =
+          state_in(words, halves_[heaviest / kHalfTile].tallied[each].field, kTilePacks);
     }
   }
 
@@ -145,10 +184,11 @@ class Tally {
     }
   }
 
+  Floats values_[2][kTilePacks * kParts];  // The last tile's weights, in the row's unit.
   LaneSums total_;
   Floats largest_;
   const std::array<ProgramView, 2>& halves_;
-  Sample sample_;
+  Tile tile_;
   LaneSums* sums_;
   std::uint32_t* skipped_;
   double* row_;
@@ -157,15 +197,16 @@ class Tally {
 
 void weigh(const PairedProgram& program, std::uint64_t seed, Index block, Index count,
            std::uint32_t* scratch, double* row) {
-  const Sample sample = sample_in(scratch);
-  Tally tally(program, sample, row);
+  const Tile tile = {reinterpret_cast<Word*>(scratch)};
+  Tally tally(program, tile, row);
   Generator generator = seeded(seed, block);
   for (Index left = count; left > 0;) {
-    draw_pairs(program, sample, generator);
-    Weight weights[2];
-    for (int half = 0; half < 2; ++half, left -= kPackLanes) {
-      Weight& weight = weights[half];
-      weight = product_of(program.halves[half], program.halves[half].weight, sample);
+    draw_tile(program, tile, generator);
+    TileWeights weights;
+    for (int number = 0; number < 2 * kTilePacks; ++number, left -= kPackLanes) {
+      const ProgramView& half = program.halves[number % 2];
+      Weight& weight = weights[number / 2][number % 2];
+      weight = product_of(half, half.weight, tile.pack(number / 2));
       if (left >= kPackLanes) continue;
       Word lane;
       RECKON_EACH_PART lane.parts[i] = Iota(kBits, i * kVectorLanes);

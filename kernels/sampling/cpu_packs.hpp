@@ -19,9 +19,10 @@ struct ChainPack {
 /// Sizes are in 32-bit words for each lane. `scratch` starts on a cache line, and zeroed.
 struct PackKernels {
   static constexpr Index kGeneratorSize = 1;
-  /// The words, two vectors for each cell, and a state for each tallied variable.
+  /// A tile's words, two vectors for each cell, and a state for each tallied variable.
   Index weighting_scratch(const ProgramView& p) const {
-    return p.words + divide_up(p.cells, 2) + divide_up(p.tallied.size, lanes);
+    return p.words * (kTileSamples / 2 / lanes) + divide_up(p.cells, 2) +
+           divide_up(p.tallied.size, lanes);
   }
   static Index counts_start(const ProgramFacts& p) { return kGeneratorSize + p.words; }
 

@@ -11,6 +11,9 @@ namespace {
 
 using Entries = std::vector<std::uint16_t>;
 
+// More buckets leave so few bits of a threshold that ties take longer than whole words do.
+constexpr int kMostBucketBits = 8;
+
 // The state of each row, or nothing if a row leaves it to chance.
 Entries certain_states(const ProgramView& program, const Draw& draw) {
   const std::uint32_t buckets = 1U << draw.bits;
@@ -57,10 +60,10 @@ SharedRows share_rows(const Entries& entries, std::size_t width) {
 
 PairedProgram::PairedProgram(const Program& source, Permutes permutes) : permutes_(permutes) {
   split_fields(source);
+  if (permutes.most == 0) return;
   for (std::int32_t i = source.proposal.begin; i < source.proposal.end; ++i) {
     add_draw(halves[0].draws[i]);
   }
-  tables.resize(tables.size() + permutes.entries);  // The last permute may pass the end.
 }
 
 void PairedProgram::split_fields(const Program& source) {
@@ -94,20 +97,22 @@ void PairedProgram::split_fields(const Program& source) {
 
 void PairedProgram::add_draw(const Draw& draw) {
   const ProgramView& program = halves[0];
-  const auto cost = [&](Index entries) { return divide_up(entries, permutes_.entries); };
+  // In permutes. Reading by lanes costs the same for any size.
+  const auto cost = [&](Index entries) {
+    return permutes_.reach(entries) ? divide_up(entries, permutes_.entries) : 2 * permutes_.most;
+  };
   PairedDraw& paired = draws.emplace_back(PairedDraw{draw.field.word, draw.bits});
-  const Index row_cost = cost(draw.lookup.size >> draw.bits);
-  if (row_cost > permutes_.most || draw.lookup.size > 1 << kHalfBits) return;
+  if (draw.bits > kMostBucketBits || draw.lookup.size > 1 << kHalfBits) return;
 
   if (const Entries states = certain_states(program, draw); !states.empty()) {
     paired.rows = add_table(states);
   } else {
     const Entries entries = short_entries(program, draw);
+    const Index row_cost = cost(draw.lookup.size >> draw.bits);
     const Index plain_cost = cost(std::ssize(entries));
     const SharedRows shared =
         plain_cost > row_cost + 1 ? share_rows(entries, 1U << draw.bits) : SharedRows{{}, entries};
     const Index shared_cost = row_cost + cost(std::ssize(shared.distinct));
-    if (std::min(plain_cost, shared_cost) > permutes_.most) return;
     if (shared_cost < plain_cost) paired.rows = add_table(shared.starts);
     paired.buckets = add_table(shared_cost < plain_cost ? shared.distinct : entries);
   }
@@ -124,7 +129,16 @@ void PairedProgram::add_draw(const Draw& draw) {
 Range PairedProgram::add_table(std::span<const std::uint16_t> entries) {
   const auto begin = static_cast<std::int32_t>(tables.size());
   tables.insert(tables.end(), entries.begin(), entries.end());
-  return {begin, static_cast<std::int32_t>(tables.size())};
+  tables.resize(round_up(std::ssize(tables), permutes_.entries));
+  if (permutes_.byte_planes && permutes_.reach(std::ssize(entries))) {
+    auto* bytes = reinterpret_cast<std::uint8_t*>(&tables[begin]);
+    for (Index i = 0; i < std::ssize(entries); ++i) {
+      const Index low = 2 * i - i % permutes_.entries;
+      bytes[low] = entries[i] & 0xFF;
+      bytes[low + permutes_.entries] = entries[i] >> 8;
+    }
+  }
+  return {begin, begin + static_cast<std::int32_t>(entries.size())};
 }
 
 }  // namespace reckon::sampling

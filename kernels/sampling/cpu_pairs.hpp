@@ -12,11 +12,17 @@
 namespace reckon::sampling {
 
 inline constexpr int kHalfBits = 16;
+/// The samples that go through the variables together.
+inline constexpr int kTileSamples = 256;
 
-/// How a CPU looks up 16-bit entries.
+/// How a CPU looks up 16-bit entries. With no permutes, every draw is done on whole words.
 struct Permutes {
   Index entries = 1;  // That one permute reads.
-  Index most = 0;     // Past this many, a draw is quicker on whole words.
+  Index most = 0;     // A table that needs more is read one lane at a time.
+  bool byte_planes =
+      false;  // Whether a permute wants its entries' low bytes, then their high ones.
+
+  constexpr bool reach(Index size) const { return size <= most * entries; }
 };
 
 /// The ranges are of PairedProgram's arrays. With neither table, the draw is done on whole words.
