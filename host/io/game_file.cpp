@@ -27,8 +27,15 @@ bool passes(const Check& check, std::string_view text) {
 
 // Moves start like 4 or d3, so a mistyped position does not pass for a title.
 bool could_be_title(std::string_view field) {
-  const std::string_view start = field.substr(0, 2);
-  return std::none_of(start.begin(), start.end(), is_digit);
+  return std::ranges::none_of(field.substr(0, 2), is_digit);
+}
+
+// A spreadsheet's error starts like a comment, but it stands for a position that was lost.
+bool is_comment(std::string_view line) {
+  constexpr std::array kErrors = {"#N/A",  "#VALUE!", "#REF!", "#NAME?",
+                                  "#NUM!", "#DIV/0!", "#NULL!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(kErrors, [&](const char* error) { return line.starts_with(error); });
 }
 
 // The field, from 1, that a header names as the positions; 0 if there is none.
@@ -77,8 +84,9 @@ PositionTexts read_position_texts(const Context& context, const std::filesystem:
   for (Index number = 1; !rest.empty(); ++number) {
     throw_if_cancelled(context);
     const std::string_view line = take_line(rest);
-    if (line.find_first_not_of(",;|\t \"") == std::string_view::npos || trim(line)[0] == '#')
+    if (line.find_first_not_of(",;|\t \"") == std::string_view::npos || is_comment(trim(line))) {
       continue;
+    }
     try {
       std::string_view field = first_field(line, check);
       if (field.starts_with('\'')) field.remove_prefix(1);  // How a spreadsheet marks text.

@@ -43,6 +43,7 @@ TEST_F(GameFile, NamesTheLineAndTheCause) {
   EXPECT_THAT(why_not(",moves\n0,44\n"), HasSubstr("first field is empty"));
   EXPECT_THAT(why_not("score,Moves\n3,44\n"), HasSubstr("line 1: the positions are in field 2"));
   EXPECT_THAT(why_not("moves,score\nn/a,1\n44,2\n"), HasSubstr("line 2: move 1"));
+  EXPECT_THAT(why_not("44,1\n#N/A,1\n"), HasSubstr("line 2: move 1, '#'"));
   EXPECT_THAT(why_not("4 4 5 3\n"), HasSubstr("a space ends the position"));
   EXPECT_THAT(why_not<games::Othello>("d3 c5\n"), HasSubstr("a space ends the position"));
   EXPECT_THAT(why_not("\"44\n"), HasSubstr("quote"));
