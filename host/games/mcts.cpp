@@ -114,7 +114,7 @@ ForestPlan plan_forest(Run& run, const MctsOptions& options, const GameShape& ga
   const double room_for_nodes = room / (plan.forests * plan.trees) - tree_bytes(0);
   nodes = std::clamp(std::round(room_for_nodes / (slack * node_bytes)), least_nodes, nodes);
 
-  plan.arena_size = static_cast<Index>(nodes * slack + slabs + 1);
+  plan.arena_size = static_cast<Index>(nodes * slack + slabs + 1) + (kept ? game.max_moves : 0);
   plan.rules = {.exploration = options.exploration,
                 .round_fraction = options.round_fraction,
                 .largest_round = static_cast<std::uint32_t>(largest_round),

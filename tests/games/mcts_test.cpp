@@ -245,6 +245,34 @@ TEST_P(Mcts, RefusesBadOptionsAndBrokenGames) {
 
 RECKON_ON_EVERY_BACKEND(Mcts);
 
+// A forced move, then a position with one candidate among its eight moves, and then eight of eight.
+struct Funnel {
+  static constexpr int kPlayers = 1;
+  static constexpr int kMaxMoves = 8;
+
+  int plies = 0;
+
+  static int list(int count, Move* moves) {
+    for (Move move = 0; move < count; ++move) moves[move] = move;
+    return count;
+  }
+  static int to_move() { return 0; }
+  int legal_moves(Move* moves) const { return list(plies == 0 ? 1 : 8, moves); }
+  int candidate_moves(Move* moves) const { return list(plies <= 1 ? 1 : 8, moves); }
+  void apply(Move /*move*/) { ++plies; }
+  bool is_over() const { return plies == 10; }
+  static double returns(int /*player*/) { return 0; }
+};
+
+TEST(MctsMemory, AFullTreeStaysFullWhenItsNewRootGainsMoves) {
+  constexpr Index kNodes = 3 + 4 * Funnel::kMaxMoves;
+  const Context context;
+  MctsPlayer player(context, Funnel(), {.simulations = 2000, .tree_bytes = kNodes * 2 * 16});
+  ASSERT_EQ(player.search().nodes, kNodes);
+  player.play(0);
+  EXPECT_LT(player.search().nodes, kNodes + Funnel::kMaxMoves);
+}
+
 TEST(MctsThreads, PauseAfterAStallAndForLongerIfItRecurs) {
   games::detail::ThreadPause pause(0);
   EXPECT_FALSE(pause.is_over(0.001));

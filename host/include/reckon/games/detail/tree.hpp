@@ -114,7 +114,9 @@ RECKON_INLINE Round plan_round(const Tree<G>& tree, const Node& root, const Tree
   if (root.visits == 0) size = root.children;
   if (size > rules.largest_round) size = rules.largest_round;
   if (size > budget.limit - tree.simulations) size = budget.limit - tree.simulations;
-  const std::uint32_t room = (rules.most_nodes - tree.nodes) / G::kMaxMoves;
+  // A kept tree can be over its limit, as its new root gets all moves and not just the candidates.
+  const std::uint32_t room =
+      tree.nodes < rules.most_nodes ? (rules.most_nodes - tree.nodes) / G::kMaxMoves : 0;
   const double scale = return_scale(tree);
   return {tree.key,
           size,
