@@ -54,7 +54,6 @@ template <class G>
 io::PositionFile<G> load_positions(Invocation& invocation, const GameSettings& settings,
                                    const G& opening) {
   if (settings.positions.empty()) {
-    // Not one braced return: GCC 12 frees a nested member twice if a later one throws.
     io::PositionFile<G> file;
     file.positions.push_back(given_position(settings, opening));
     file.texts.push_back(settings.moves.value_or(""));
@@ -166,8 +165,7 @@ void print_mcts(const Invocation& invocation, const std::vector<Subject>& subjec
   };
   const auto table = [&](Index i) {
     std::vector<games::MoveStatistics> moves = choices[i].moves;
-    std::stable_sort(moves.begin(), moves.end(),
-                     [](auto& a, auto& b) { return a.visits > b.visits; });
+    std::ranges::stable_sort(moves, std::greater(), &games::MoveStatistics::visits);
     std::vector<Line> lines = {{"move", "visits", "value"}};
     for (const games::MoveStatistics& move : moves) {
       lines.push_back({subjects[i].name(move.move), std::to_string(move.visits),

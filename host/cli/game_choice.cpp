@@ -48,8 +48,7 @@ std::vector<Option> search_options(games::SearchOptions& search) {
 }
 
 bool has_option(const std::vector<Option>& options, const std::string& name) {
-  return std::any_of(options.begin(), options.end(),
-                     [&](const Option& o) { return o.names == name; });
+  return std::ranges::contains(options, name, &Option::names);
 }
 
 }  // namespace

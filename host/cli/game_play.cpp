@@ -44,13 +44,11 @@ void parse_contestant(const std::string& text, Contestant& contestant) {
       choice("--backend", contestant.backend,
              {{"auto", Backend::automatic}, {"cpu", Backend::cpu}, {"cuda", Backend::cuda}}, ""));
   std::string pairs = "method=" + text;
-  std::replace(pairs.begin(), pairs.end(), ':', ',');
+  std::ranges::replace(pairs, ':', ',');
   std::istringstream stream(pairs);
   for (std::string pair; std::getline(stream, pair, ',');) {
     const std::size_t equals = pair.find('=');
-    const auto named = std::find_if(options.begin(), options.end(), [&](const Option& option) {
-      return option.names == message("--", pair.substr(0, equals));
-    });
+    const auto named = std::ranges::find(options, "--" + pair.substr(0, equals), &Option::names);
     if (equals == std::string::npos || named == options.end()) {
       std::string names;
       for (const Option& option : std::span(options).subspan(1))
@@ -161,9 +159,8 @@ void run_match(Invocation& invocation, MatchSettings settings) {
         invocation, settings,
         games::play_match(invocation.context(), start, {engine(0), engine(1)}, settings.match));
   };
-  settings.game.on_device = std::any_of(contexts.begin(), contexts.end(), [](const Context& each) {
-    return each.options().backend == Backend::cuda;
-  });
+  settings.game.on_device = std::ranges::any_of(
+      contexts, [](const Context& each) { return each.options().backend == Backend::cuda; });
   with_game(invocation, settings.game, play);
 }
 

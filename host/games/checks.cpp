@@ -29,7 +29,8 @@ std::string describe(Fault fault) {
     case Fault::endless_playout:
       return message("a playout did not end in ", kMostPlayoutSteps, " moves");
     case Fault::too_deep:
-      return message("a line of play is longer than ", kMostPlies, " plies; give a depth");
+      return message("a line of play is longer than ", kMostPlies, " plies, or needs more than ",
+                     kMostStackBytes >> 20, " MiB of stack; give a smaller depth");
     case Fault::no_evaluation:
       return "the search reached its depth, and the game has no evaluate() to judge a position by";
     case Fault::not_zero_sum:
@@ -80,7 +81,7 @@ std::uint32_t check_search(const SearchOptions& options, int players) {
   std::uint32_t random = 0;
   for (const int player : options.random_players) {
     if (player < 0 || player >= players) {
-      throw InvalidInput(message("random player ", player, " is not from 0 to ", players - 1));
+      throw InvalidInput(message("a random player is not one of the game's ", players, " players"));
     }
     random |= 1U << player;
   }

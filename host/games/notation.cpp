@@ -24,14 +24,13 @@ bool starts_with_name(std::string_view text, std::string_view name) {
   const auto same = [](unsigned char a, unsigned char b) {
     return std::tolower(a) == std::tolower(b);
   };
-  return text.size() >= name.size() && std::equal(name.begin(), name.end(), text.begin(), same);
+  return std::ranges::equal(name, text.substr(0, name.size()), same);
 }
 
 // As long as the names are, and printable.
 std::string excerpt(std::string_view text, std::size_t length) {
   std::string shown(text.substr(0, std::min(length, text.find_first_of(kSeparators))));
-  std::replace_if(
-      shown.begin(), shown.end(), [](unsigned char c) { return c < 32 || c > 126; }, '?');
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < 32 || c > 126; }, '?');
   return shown;
 }
 
@@ -83,7 +82,7 @@ std::size_t detail::MoveReader::take(const std::vector<std::string>& names) {
                                excerpt(rest_, 12), "' follows"));
   }
   std::vector<std::string> sorted = names;
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   std::string legal;
   std::size_t longest = 0;
   for (const std::string& name : sorted) {
@@ -136,6 +135,7 @@ Game2048::Game2048(std::span<const int, 16> tiles) : tiles_due_(0) {
     }
     board_ |= static_cast<std::uint64_t>(std::countr_zero(number)) << 4 * cell;
   }
+  if (board_ == 0) *this = Game2048();
 }
 
 std::string Game2048::move_name(Move move) const {

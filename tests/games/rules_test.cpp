@@ -167,6 +167,7 @@ TEST(GameNotation, TakesAnyCaseAndSeparators) {
   EXPECT_THAT(parse_moves(TicTacToe(), "A1, b2 c3"), ElementsAre(0, 4, 8));
   EXPECT_THAT(parse_moves(Othello(), "D3c5"), ElementsAre(19, 34));
   EXPECT_EQ(at<Game2048>("2 0 0 0/0 0 0 0/0 0 0 0/0 0 0 1024").tile(15), 1024);
+  EXPECT_EQ(at<Game2048>("0 0 0 0/0 0 0 0/0 0 0 0/0 0 0 0").hash(), Game2048().hash());
   EXPECT_EQ(at<ConnectFour>("445").picture().substr(60),
             " . . . O . . .\n . . . X X . .\n 1 2 3 4 5 6 7\n");
 }

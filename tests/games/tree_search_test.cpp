@@ -37,6 +37,10 @@ struct Watched : TreePosition {
   }
 };
 
+struct Large : Broken {
+  std::array<char, 20'000> board = {};
+};
+
 TEST(TreeSearch, WorkedExamples) {
   for (const SearchMethod method : kExactMethods) {
     EXPECT_EQ(search(cpu(), example("one_player.tree").root(), method).value, 8);
@@ -204,7 +208,7 @@ TEST(TreeSearch, RefusesBadOptionsAndBrokenGames) {
   refusal(Flaw::bad_probabilities, "do not sum to 1");
   refusal(Flaw::endless, "no evaluate()", {.depth = 2});
   refusal(Flaw::endless, "depth must be", {.depth = 0});
-  refusal(Flaw::endless, "random player 2", {.random_players = {2}});
+  refusal(Flaw::endless, "not one of the game's 2 players", {.random_players = {2}});
   EXPECT_THAT([] { (void)solve(cpu(), Broken{Flaw::no_moves}); },
               refuses<InvalidInput>("no moves"));
   EXPECT_THAT([] { (void)solve(cpu(), Broken{Flaw::endless}); },
@@ -212,6 +216,23 @@ TEST(TreeSearch, RefusesBadOptionsAndBrokenGames) {
   EXPECT_THAT([] { (void)solve(cpu(), Game2048()); }, refuses<InvalidInput>("chance"));
   EXPECT_THAT([] { (void)solve(cpu(), GameTree("max(0.5)").root()); },
               refuses<InvalidInput>("whole"));
+}
+
+TEST(TreeSearch, RefusesALineThatWouldOverflowTheStack) {
+  const Large endless = {{Flaw::endless}};
+  const auto too_deep = refuses<InvalidInput>("MiB of stack");
+  for (const SearchMethod method : kExactMethods) {
+    EXPECT_THAT([&] { (void)search(cpu(), std::vector(2, endless), method); }, too_deep);
+  }
+  EXPECT_THAT([&] { (void)solve(cpu(), endless); }, too_deep);
+  EXPECT_THAT([&] { (void)perft(cpu(), endless, 1000); }, too_deep);
+}
+
+TEST(TreeSearch, TheTableKeepsToTheMemoryBudget) {
+  const SearchResult roomy = alpha_beta(cpu(), ConnectFour(), {.depth = 9});
+  const SearchResult tight = alpha_beta(Context({.memory_budget = 1}), ConnectFour(), {.depth = 9});
+  EXPECT_EQ(tight.value, roomy.value);
+  EXPECT_GT(tight.nodes, roomy.nodes);
 }
 
 template <class G>

@@ -21,7 +21,8 @@ class Game2048 {
 
   /// The empty board, on which chance has two tiles to place.
   Game2048() = default;
-  /// Row by row, with 0 for an empty cell, and the player to move. Throws InvalidInput.
+  /// Row by row, with 0 for an empty cell, and the player to move unless all are empty. Throws
+  /// InvalidInput.
   explicit Game2048(std::span<const int, 16> tiles);
 
   RECKON_HD int to_move() const { return tiles_due_ > 0 ? kChance : 0; }

@@ -21,13 +21,18 @@ class ValueTable {
     bool exact = false;      ///< No evaluation went into it, so it holds at any greater depth.
   };
 
-  explicit ValueTable(std::size_t most_bytes);
+  /// It shares the context's memory with `tables` in all.
+  ValueTable(const Context& context, std::size_t most_bytes, Index tables);
 
   /// Whatever is in the place of `key`, which must be well mixed.
   const Entry& at(std::uint64_t key) const { return entries_[key & (entries_.size() - 1)]; }
   void store(const Entry& entry);
 
  private:
+  void grow();
+
+  const Context& context_;
+  Index tables_;
   std::size_t most_entries_;
   std::size_t used_ = 0;
   std::vector<Entry> entries_;
@@ -38,10 +43,10 @@ class AlphaBeta : public SearchBase<G> {
  public:
   static constexpr bool kPrunes = true;
 
-  AlphaBeta(const Run& run, std::uint32_t random_players, int player, std::size_t table_bytes,
+  AlphaBeta(const Run& run, std::uint32_t random_players, int player, ValueTable table,
             bool fixed_depth)
       : SearchBase<G>(run, random_players, player),
-        table_(HasHash<G> ? table_bytes : 0),
+        table_(std::move(table)),
         shortcuts_(random_players == 0 && !fixed_depth) {}
 
   /// The hero's value of a child of the root if it is above `floor`, and else a bound on it.

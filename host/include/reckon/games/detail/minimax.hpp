@@ -40,8 +40,8 @@ class SearchBase {
   double deadline = kUnbounded;
   bool interruptible = true;
   Index evaluations = 0;
-  bool guessed_a_bound =
-      false;  ///< Whether an evaluation was as good or as bad as a return can be.
+  /// Whether an evaluation was as good or as bad as a return can be.
+  bool guessed_a_bound = false;
 
  protected:
   void enter(int ply) {
@@ -73,7 +73,7 @@ class SearchBase {
 
  private:
   [[gnu::noinline]] void deepen_lines(int ply) {
-    if (ply > kMostPlies) throw_fault(Fault::too_deep);
+    watch.check_ply(ply);
     lines_.resize(ply + 2);
   }
 

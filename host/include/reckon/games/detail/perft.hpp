@@ -12,19 +12,22 @@ namespace reckon::games::detail {
 
 template <class G, class Target>
 struct SequenceCounter {
-  static std::uint64_t count(SearchWatch& watch, const G& position, int depth) {
-    return depth == 0 ? 1 : Target::template call<node>(&watch, &position, depth);
+  static std::uint64_t count(SearchWatch& watch, const G& position, int depth, int ply) {
+    return depth == 0 ? 1 : Target::template call<node>(&watch, &position, depth, ply);
   }
 
-  [[gnu::always_inline]] static std::uint64_t node(SearchWatch* watch, const G* position,
-                                                   int depth) {
+  [[gnu::always_inline]] static std::uint64_t node(SearchWatch* watch, const G* position, int depth,
+                                                   int ply) {
     if (watch->count_node()) watch->throw_if_stopped();
     if (position->is_over()) return 0;
     const MoveList<G> list(*position);
     throw_if_faulty(list.fault());
     if (depth == 1) return list.count;
+    watch->check_ply(ply);
     std::uint64_t total = 0;
-    for (const Move move : list) total += count(*watch, detail::after(*position, move), depth - 1);
+    for (const Move move : list) {
+      total += count(*watch, detail::after(*position, move), depth - 1, ply + 1);
+    }
     return total;
   }
 };
@@ -50,7 +53,7 @@ PerftResult count_sequences(Run& run, const G& position, int depth) {
     parallel_for(run.context(), std::ssize(level), [&](const Chunk& chunk) {
       SearchWatch watch(run);
       for (Index i = chunk.begin; i < chunk.end; ++i) {
-        count += SequenceCounter<G, Target>::count(watch, level[i], depth);
+        count += SequenceCounter<G, Target>::count(watch, level[i], depth, 1);
       }
     });
   } catch (const SearchStopped& stop) {

@@ -28,9 +28,7 @@ SearchBatchResult Searches<G>::search(const Context& context, const std::vector<
                                       SearchMethod method, const SearchOptions& options) {
   Run run(context);
   const std::uint32_t random_players = check_search(options, G::kPlayers);
-  const std::size_t tables = std::clamp<std::size_t>(positions.size(), 1, context.threads());
-  const std::size_t table_bytes =
-      std::min(options.table_bytes, context.memory_budget(Memory::host) / tables);
+  const Index tables = std::min<Index>(std::ssize(positions), context.threads());
   SearchBatchResult result;
   result.choices.resize(positions.size());
   parallel_tasks(context, std::ssize(positions), [&](Index i) {
@@ -43,7 +41,9 @@ SearchBatchResult Searches<G>::search(const Context& context, const std::vector<
     const std::uint32_t others = G::kPlayers > 1 ? ~(1U << hero) : 0;
     const std::uint32_t random = random_players | (method == SearchMethod::expectimax ? others : 0);
     result.choices[i] = with_scalar_target(context.simd(), [&]<class Target>(Target) {
-      AlphaBeta<G, Target> alpha_beta(run, random, hero, table_bytes, options.depth.has_value());
+      ValueTable table(context, HasHash<G> ? options.table_bytes : 0, tables);
+      AlphaBeta<G, Target> alpha_beta(run, random, hero, std::move(table),
+                                      options.depth.has_value());
       return deepen(run, alpha_beta, positions[i], options);
     });
   });

@@ -151,7 +151,7 @@ class Solver {
 
   [[gnu::always_inline]] int node(const G position, int target, int ply) {
     if (watch_.count_node()) throw_if_stale();
-    if (ply > kMostPlies) throw_fault(Fault::too_deep);
+    watch_.check_ply(ply);
     const int mover = mover_of(position);
     if constexpr (HasScoreBounds<G>) {
       const ScoreBounds plain = position.score_bounds();
