@@ -166,6 +166,14 @@ class CpuTree final : public TreeSteps<G> {
   }
 
  private:
+  struct Cuts {
+    std::uint32_t subtree;  // A larger quota is shared out further.
+    std::uint32_t bundle;
+  };
+
+  static constexpr double kPartsOfShare = 4;
+  static constexpr double kFullBundle =
+      256;  // Below this, many lanes idle while the last games end.
   static constexpr std::uint32_t kLargestBundle = 1024;
   static constexpr double kShortestBundleSeconds = 4e-6;  // Less is not worth a thread's while.
   static constexpr double kLongestBundleSeconds = 5e-3;   // Limits are noticed between bundles.
@@ -176,21 +184,25 @@ class CpuTree final : public TreeSteps<G> {
     for (CpuSpace<G>& space : workers_) function(space);
   }
 
-  // The bundles follow the clock. They change no result.
-  std::uint32_t bundle_size(const Round& round, bool threaded) const {
-    const double fair = threaded ? round.size / (4.0 * workers_.size()) : round.size;
-    const double size = std::clamp(fair, kShortestBundleSeconds / simulation_seconds_,
-                                   kLongestBundleSeconds / simulation_seconds_);
-    return static_cast<std::uint32_t>(std::clamp<double>(size, 1, kLargestBundle));
+  // Small rounds give each thread one bundle, which keeps its lanes full, of several subtrees,
+  // which keeps the bundles even. The sizes follow the clock. They change no result.
+  Cuts cuts_for(const Round& round, bool threaded) const {
+    const double share = round.size / (threaded ? static_cast<double>(workers_.size()) : 1);
+    const double part = threaded ? share / kPartsOfShare : share;
+    const double wanted = std::clamp(std::max(part, std::min(share, kFullBundle)),
+                                     kShortestBundleSeconds / simulation_seconds_,
+                                     kLongestBundleSeconds / simulation_seconds_);
+    const double bundle = std::clamp<double>(wanted, 1, kLargestBundle);
+    return {static_cast<std::uint32_t>(std::clamp(part, bundle / kPartsOfShare, bundle)),
+            static_cast<std::uint32_t>(bundle)};
   }
 
   void play_round(const Run& run, const Tree<G>& tree, const Round& round) {
     const bool threaded = workers_.size() > 1 && pause_.is_over(ThreadPause::now());
-    const std::uint32_t bundle = bundle_size(round, threaded);
     top_.reset(0);
     top_.make_room_to_branch();
     start_round(top_.visits[top_.new_visits(1)], tree, round);
-    split_top(round, bundle);
+    split_top(round, cuts_for(round, threaded));
 
     alignas(64) double own_seconds = 0;
     const auto play_bundle = [&](const Chunk& chunk) {
@@ -209,7 +221,7 @@ class CpuTree final : public TreeSteps<G> {
     for (auto i = split_.rbegin(); i != split_.rend(); ++i) back_up(top_.visits[*i], round, top_);
   }
 
-  void split_top(const Round& round, std::uint32_t bundle) {
+  void split_top(const Round& round, Cuts cuts) {
     split_.clear();
     subtrees_.clear();
     bundle_ends_.assign(1, 0);
@@ -218,14 +230,14 @@ class CpuTree final : public TreeSteps<G> {
       top_.make_room_to_branch();
       Visit<G>& visit = top_.visits[i];
       const Node& node = top_.nodes[visit.node];
-      if (visit.quota > bundle && node.children > 0 && !node.proven) {
+      if (visit.quota > cuts.subtree && node.children > 0 && !node.proven) {
         branch(visit, node, round, top_);
         split_.push_back(i);
         continue;
       }
       subtrees_.push_back(i);
       filled += visit.quota;
-      if (filled < bundle) continue;
+      if (filled < cuts.bundle) continue;
       bundle_ends_.push_back(subtrees_.size());
       filled = 0;
     }
