@@ -111,6 +111,11 @@ void Iteration::converge(StopTest& test, double bonus, const std::function<bool(
     if (test.damped() || may_circle) damp(test);
     if (test.damped() || !goes_on(test)) continue;
     if (test.width() <= test.noise()) {
+      // A warm start far from the answer keeps its level, and its rounding, for a whole horizon.
+      if (test.change().magnitude(test.shift()) < test.change().magnitude() / 2) {
+        workspace_.for_each_state(run_,
+                                  Blend{.to = current_, .from = current_, .shift = test.shift()});
+      }
       sweep(test, round_length_);
       continue;
     }

@@ -63,12 +63,10 @@ class Reduction {
   MdpSolution solve() {
     const Quotient quotient = make_quotient(open_choices(), true);
     MdpSolution solution = solve_quotient(quotient, 1, options_.tolerance, options_.max_iterations);
-    if (solution.stopped == StopReason::converged && forbid_tied_stops(quotient, solution)) {
-      try_leaving(solution);
-    }
-    follow(quotient, solution.policy);
+    const std::vector<std::int32_t> settled = choices_;
+    adopt(quotient, solution);
+    if (solution.stopped == StopReason::converged && any(idle_)) end_on_ties(settled, solution);
     for (std::int32_t state = 0; state < model_.states; ++state) {
-      if (!known_[state]) values_[state] = solution.values[leader(state)];
       solution.policy[state] = graph_.action(choices_[state]);
     }
     for (double& value : values_) value = sign_ * value + 0.0;
@@ -181,6 +179,8 @@ class Reduction {
         if (open[state]) scale = std::max(scale, std::abs(solution.values[leader(state)]));
       }
     }
+    const Flags may_win = graph_.can_reach(gaining, usable_);
+    open = states_where([&](std::int32_t state) { return open[state] && !may_win[state]; });
     if (!any(open)) return;
     refuse(open, "undefined at a discount of 1: it is on a cycle whose gains and losses cancel");
   }
@@ -308,46 +308,56 @@ class Reduction {
     return solution;
   }
 
-  // Gains and losses on the way out may add up to the 0 of stopping. Returns whether any did.
-  bool forbid_tied_stops(const Quotient& quotient, const MdpSolution& solution) {
-    Flags tied(model_.states);
-    for (std::int32_t state = 0; state < model_.states; ++state) {
-      const std::int32_t stop = quotient.first_exit[state + 1] - quotient.first_exit[state];
-      if (solution.policy[state] != stop) continue;
-      std::vector<double> worths(stop + 1);
-      for (const Transition& t : quotient.model.transitions_from(state)) {
-        worths[t.action] += t.probability * (t.reward + solution.values[t.next_state]);
-      }
-      tied[state] = *std::max_element(worths.begin(), worths.end() - 1) >= -solution.error_bound;
-    }
-    if (!any(tied)) return false;
-    Flags ending = usable_;
-    const Flags can_end = graph_.surely_reach(terminal_, ending);
-    const Flags before = may_stop_;
-    may_stop_ = states_where([&](std::int32_t s) { return before[s] && !(tied[s] && can_end[s]); });
-    return may_stop_ != before;
+  // Whether the values cannot tell this choice from the best.
+  bool ties(std::int32_t choice, double error_bound) const {
+    double worth = reward(choice);
+    graph_.for_each_successor(choice, [&](double probability, std::int32_t next) {
+      worth += probability * values_[next];
+    });
+    return worth >= values_[graph_.owner(choice)] - 2 * error_bound;
   }
 
-  // With fewer stops the policy earns its own lower bound, and the first upper bound still holds.
-  // The first solution stays unless those two are close enough.
-  void try_leaving(MdpSolution& solution) {
+  // Where the policy may circle for ever, but tied choices are sure to end, solves again with only
+  // those. That policy earns its own lower bound, and the first upper bound still holds. The first
+  // solution stays unless the two are close enough.
+  void end_on_ties(const std::vector<std::int32_t>& settled, MdpSolution& solution) {
+    const auto is_chosen = [&](std::int32_t c) { return choices_[graph_.owner(c)] == c; };
+    const Flags open = open_choices();
+    Flags chosen = choices_where(is_chosen);
+    const Flags ends = graph_.surely_reach(terminal_, chosen);
+    Flags tied = choices_where([&](std::int32_t c) {
+      return is_chosen(c) || (open[c] && (idle_[c] || ties(c, solution.error_bound)));
+    });
+    const Flags can_end = graph_.surely_reach(terminal_, tied);
     const Index sweeps =
         std::min(options_.max_iterations - solution.iterations, 4 * solution.iterations + 1000);
-    if (sweeps < 1) return;
-    MdpSolution leaving;
+    if (can_end == ends || sweeps < 1) return;
+
+    may_stop_ = states_where([&](std::int32_t s) { return may_stop_[s] && !can_end[s]; });
+    const Flags kept = choices_where(
+        [&](std::int32_t c) { return open[c] && (tied[c] || !can_end[graph_.owner(c)]); });
+    const Quotient quotient = make_quotient(kept, true);
+    MdpSolution ending;
     try {
-      leaving =
-          solve_quotient(make_quotient(open_choices(), true), 1, options_.tolerance / 2, sweeps);
+      ending = solve_quotient(quotient, 1, options_.tolerance / 2, sweeps);
     } catch (const NoAnswer&) {
       return;  // The way out is too long for the tolerance.
     }
-    leaving.iterations = solution.iterations += leaving.iterations;
+    ending.iterations = solution.iterations += ending.iterations;
     for (std::int32_t state = 0; state < model_.states; ++state) {
-      const double above = solution.values[state] - leaving.values[state] + solution.error_bound;
-      leaving.error_bound = std::max(leaving.error_bound, above);
+      const double above = solution.values[state] - ending.values[state] + solution.error_bound;
+      ending.error_bound = std::max(ending.error_bound, above);
     }
-    if (leaving.stopped == StopReason::converged && leaving.error_bound <= options_.tolerance) {
-      solution = std::move(leaving);
+    if (ending.stopped != StopReason::converged || ending.error_bound > options_.tolerance) return;
+    solution = std::move(ending);
+    choices_ = settled;
+    adopt(quotient, solution);
+  }
+
+  void adopt(const Quotient& quotient, const MdpSolution& solution) {
+    follow(quotient, solution.policy);
+    for (std::int32_t state = 0; state < model_.states; ++state) {
+      if (!known_[state]) values_[state] = solution.values[leader(state)];
     }
   }
 

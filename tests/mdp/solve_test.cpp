@@ -292,16 +292,12 @@ TEST_P(MdpSolve, LeavesItsResultsInTheBackendsMemory) {
   EXPECT_EQ(summary.report.transfer_seconds, 0);
 }
 
-TEST_P(MdpSolve, ValueIterationHasItsOwnNames) {
-  const Context on = context();
-  const Mdp mdp = random_model(Structure::scattered, 20, 4).build(on);
-  const ValueIterationOptions options = {.discount = 0.8};
-  MdpSolution (*const solver)(const Context&, const Mdp&, const ValueIterationOptions&) =
-      value_iteration;
-  PreparedMdp prepared(on, mdp);
-  std::vector<double> values(20);
-  value_iteration_into(on, prepared, values, {}, options);
-  EXPECT_EQ(values, solver(on, mdp, options).values);
+TEST_P(MdpSolve, AFarWarmStartIsForgottenAtOnce) {
+  const std::vector<double> far = {900, -700};
+  const MdpSolution solution =
+      solve({{0, 0, 1, 1, 0}, {1, 0, 1, 1, 0}},
+            {.discount = 0.9999999, .max_iterations = 1000, .initial_values = far});
+  EXPECT_THAT(solution.values, testing::Each(DoubleNear(0, solution.error_bound)));
 }
 
 RECKON_ON_EVERY_BACKEND(MdpSolve);

@@ -51,6 +51,12 @@ TEST_P(MdpUndiscounted, AnExitWhoseGainsAndLossesCancelStillWinsATie) {
   expect({{0, 0, 0, 1, 0}, {0, 1, 0, 1 - 1e-12, -1e-12}, {0, 1, 1, 1e-12, -1e-12}}, {0, 0}, 0);
 }
 
+TEST_P(MdpUndiscounted, AWayIntoAFreeLoopLosesATieWithAWayOut) {
+  expect({{0, 0, 1, 1, -1}, {0, 1, 2, 1, -1}, {1, 0, 1, 1, 0}}, {-1, 0, 0}, 1);
+  expect({{0, 0, 1, 1, 3}, {0, 1, 0, 0.8, 0}, {0, 1, 2, 0.2, 3}, {1, 0, 1, 1, 0}}, {3, 0, 0}, 1);
+  expect({{0, 0, 1, 1, -1}, {0, 1, 2, 1, -1.001}, {1, 0, 1, 1, 0}}, {-1, 0, 0}, 0);
+}
+
 TEST_P(MdpUndiscounted, AFreeLoopIsTakenWhenEveryExitCosts) {
   expect({{0, 0, 1, 1, -3}, {0, 1, 0, 1, 0}}, {0, 0}, 1);
   expect({{0, 0, 1, 1, 5}, {1, 0, 2, 1, -3}, {1, 1, 1, 1, 0}}, {5, 0, 0}, 0);
@@ -87,6 +93,13 @@ TEST_P(MdpUndiscounted, ThePolicyEarnsAnInfiniteValue) {
   }
   const Mdp dodger = build({{0, 0, 1, 1, 1}, {0, 1, 0, 1, 0}});
   EXPECT_THAT(reward_to_goal(context(), dodger, std::array{1}).policy, ElementsAre(1, kNoAction));
+}
+
+TEST_P(MdpUndiscounted, ACycleThatCancelsIsNoObstacleOnTheWayToOneThatGains) {
+  const Mdp mdp = build({{0, 0, 1, 1, -1}, {1, 0, 0, 1, 1}, {1, 1, 2, 1, 0}, {2, 0, 2, 1, 1}});
+  const MdpSolution solution = solve_mdp(context(), mdp, {.discount = 1, .allow_infinite = true});
+  EXPECT_THAT(solution.values, testing::Each(kInfinite));
+  EXPECT_THAT(solution.policy, ElementsAre(0, 1, 0));
 }
 
 TEST_P(MdpUndiscounted, AGambleBetweenBothInfinitiesHasNoValue) {

@@ -27,4 +27,3 @@
 #include "reckon/mdp/model.hpp"
 #include "reckon/mdp/policy.hpp"
 #include "reckon/mdp/solve.hpp"
-#include "reckon/mdp/value_iteration.hpp"

@@ -66,27 +66,25 @@ MdpSummary solve_mdp_into(const Context& context, PreparedMdp& mdp, VectorView<d
 [[nodiscard]] MdpSolution solve_mdp(const Context& context, const FunctionMdp& mdp,
                                     const MdpSolveOptions& options);
 
-[[nodiscard]] inline MdpSolveOptions with_method(MdpSolveOptions options, MdpMethod method) {
-  options.method = method;
-  return options;
-}
-
 template <class Model>
 [[nodiscard]] MdpSolution value_iteration(const Context& context, const Model& mdp,
-                                          const MdpSolveOptions& options) {
-  return solve_mdp(context, mdp, with_method(options, MdpMethod::value));
+                                          MdpSolveOptions options) {
+  options.method = MdpMethod::value;
+  return solve_mdp(context, mdp, options);
 }
 
 template <class Model>
 [[nodiscard]] MdpSolution policy_iteration(const Context& context, const Model& mdp,
-                                           const MdpSolveOptions& options) {
-  return solve_mdp(context, mdp, with_method(options, MdpMethod::policy));
+                                           MdpSolveOptions options) {
+  options.method = MdpMethod::policy;
+  return solve_mdp(context, mdp, options);
 }
 
 template <class Model>
 [[nodiscard]] MdpSolution modified_policy_iteration(const Context& context, const Model& mdp,
-                                                    const MdpSolveOptions& options) {
-  return solve_mdp(context, mdp, with_method(options, MdpMethod::modified));
+                                                    MdpSolveOptions options) {
+  options.method = MdpMethod::modified;
+  return solve_mdp(context, mdp, options);
 }
 
 struct MdpProblem {
