@@ -143,7 +143,7 @@ def race_case(reckon: Reckon, case: Case, rounds: int) -> float:
     for _ in range(rounds):
         for name, make in makers.items():
             quickest_peer = min(list(seconds.values())[1:])
-            if name not in values or seconds[name] < 2 * quickest_peer:
+            if name == "reckon" or name not in values or seconds[name] < 2 * quickest_peer:
                 taken, results = race({name: make()}, 1)
                 seconds[name], values[name] = min(seconds[name], taken[name]), results[name]
     best = [

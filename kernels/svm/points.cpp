@@ -104,6 +104,32 @@ Survey survey_dense(const Context& context, SamplesView rows) {
   return whole;
 }
 
+// An RBF sees only differences. Where the columns' offsets make up nearly all of `variance`, a
+// gamma from that would flatten the kernel, so this gives the mean variance within a column
+// instead.
+double variance_for_rbf(SamplesView rows, const Survey& survey, double variance) {
+  constexpr double kMostInflation = 16;
+  const auto count = static_cast<double>(rows.rows());
+  const double cells = count * rows.columns();
+  const double rough =
+      std::reduce(survey.squares.begin(), survey.squares.end()) -
+      std::inner_product(survey.sums.begin(), survey.sums.end(), survey.sums.begin(), 0.0) / count;
+  if (variance <= kMostInflation * rough / cells) return variance;
+
+  // The survey's squares have lost the digits of a far column's spread.
+  const auto mean = [&](Index j) { return survey.origin + survey.sums[j] / count; };
+  std::vector<Index> zeros(rows.columns(), rows.rows());
+  double squares = 0;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    rows.for_each_cell(i, [&](Index j, double cell) {
+      squares += (cell - mean(j)) * (cell - mean(j));
+      --zeros[j];
+    });
+  }
+  for (Index j = 0; j < rows.columns(); ++j) squares += zeros[j] * mean(j) * mean(j);
+  return survey.lows == survey.highs ? variance : squares / cells;
+}
+
 // Guesses the grid from the first rows. Points::assign checks every cell against it.
 double guess_grid_step(SamplesView rows, double low, double high) {
   double least = high - low;
@@ -275,11 +301,13 @@ Frame::Frame(const Context& context, const Kernel& given, SamplesView rows, bool
   }
   const double cells = count * columns;
   const double mean = std::reduce(survey.sums.begin(), survey.sums.end()) / cells;
-  const double variance =
-      std::reduce(survey.squares.begin(), survey.squares.end()) / cells - mean * mean;
+  double variance = std::reduce(survey.squares.begin(), survey.squares.end()) / cells - mean * mean;
   if (!std::isfinite(variance)) {
     for (Index i = 0; i < rows.rows(); ++i) require_finite(rows, i);
     throw InvalidInput("the cells are so large that their squares overflow; scale them");
+  }
+  if (kernel.type == KernelType::rbf && !kernel.gamma) {
+    variance = variance_for_rbf(rows, survey, variance);
   }
   kernel.gamma = kernel.gamma.value_or(variance > 0 ? 1 / (columns * variance) : 1);
 

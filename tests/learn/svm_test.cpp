@@ -307,7 +307,6 @@ TEST_P(Svm, AHardMarginFarFromTheOriginPredictsAsItWasTrained) {
 }
 
 TEST_P(Svm, AHardMarginOnAFlatKernelEndsInAnError) {
-  // The offset makes the default gamma 1.5e-18.
   const Labeled data = {{{1.000953087425723, -1.1652412913328285, 999999989.9151108},
                          {-0.31001725939984714, -1.1461279828150073, 999999991.0998551},
                          {-0.25797915744797734, 0.06518534385048458, 1000000012.234034},
@@ -315,8 +314,18 @@ TEST_P(Svm, AHardMarginOnAFlatKernelEndsInAnError) {
                          {-0.32183528063421973, 0.558883827483456, 999999980.7871888},
                          {-0.1631058516954298, 0.05520166884811624, 999999997.6785247}},
                         {1, -1, 1, 1, -1, -1}};
-  const SvmOptions options = {.c = kHardMargin, .max_iterations = 100'000};
+  const SvmOptions options = {
+      .kernel = {rbf, 1.5e-18}, .c = kHardMargin, .max_iterations = 100'000};
   EXPECT_THAT([&] { train(data, options); }, refuses<NoAnswer>("no hard margin"));
+}
+
+TEST_P(Svm, AFarColumnDoesNotFlattenTheDefaultKernel) {
+  const auto gamma_at = [&](double x) {
+    const Labeled data = {{{x - 1, -3}, {x + 1, -3}, {x - 1, 3}, {x + 1, 3}}, {1, -1, -1, 1}};
+    return train(data, {}).model.kernel.gamma.value();
+  };
+  EXPECT_DOUBLE_EQ(gamma_at(4), 1.0 / 18);  // As in scikit-learn.
+  for (const double x : {0.0, 2024.0, 1.7e12}) EXPECT_DOUBLE_EQ(gamma_at(x), 0.1) << x;
 }
 
 TEST_P(Svm, ExtendedPrecisionMakesDoWithASmallBudget) {

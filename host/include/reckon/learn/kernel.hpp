@@ -18,7 +18,8 @@ enum class KernelType {
 
 struct Kernel {
   KernelType type = KernelType::rbf;
-  /// When absent, 1 / (features x the variance of all cells): scikit-learn's "scale".
+  /// When absent, 1 / (features x the variance of all cells): scikit-learn's "scale". An RBF
+  /// takes the variance within the columns instead, if their offsets inflate it over 16 times.
   std::optional<double> gamma = {};
   int degree = 3;
   double coef0 = 0;
