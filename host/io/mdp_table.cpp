@@ -134,11 +134,11 @@ class TransitionReader {
   static std::int32_t read_id(RowCursor& cursor, Index piece, Numbering& numbering,
                               NameColumn& column) {
     if (numbering.is_named()) return column.read(cursor, piece);
-    const std::optional<std::int32_t> number = cursor.whole_number();
-    if (!number) throw NameFound{&numbering, cursor.where()};
-    if (*number > numbering.highest[piece].number)
-      numbering.highest[piece] = {*number, cursor.line()};
-    return *number;
+    const std::int32_t number = cursor.whole_number();
+    if (number < 0) throw NameFound{&numbering, cursor.where()};
+    if (number > numbering.highest[piece].number)
+      numbering.highest[piece] = {number, cursor.line()};
+    return number;
   }
 
   static double read_probability(RowCursor& cursor) {

@@ -92,11 +92,11 @@ double RowCursor::number_from_text(std::string_view advice) {
   fail(cause);
 }
 
-std::optional<std::int32_t> RowCursor::whole_number_from_text() {
+std::int32_t RowCursor::whole_number_from_text() {
   const double value = parse_number(text(), layout_.decimal).value_or(-1);
   if (value < 0 || value >= std::numeric_limits<std::int32_t>::max() ||
       value != std::floor(value)) {
-    return std::nullopt;
+    return -1;
   }
   return static_cast<std::int32_t>(value);
 }
