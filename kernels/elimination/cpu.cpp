@@ -90,19 +90,64 @@ HWY_INLINE int offset(const std::uint16_t* HWY_RESTRICT offsets, int cell) {
   return Kind == Access::whole ? cell : 0;
 }
 
-template <class Ring, Access A, Access B, bool First>
-HWY_INLINE void multiply(const Contraction& c, const typename Ring::Cell* HWY_RESTRICT a,
-                         const typename Ring::Cell* HWY_RESTRICT b,
+// Sums a few turns in one pass over the block, in their order, so each offset is read once for all.
+template <class Ring, Access A, Access B, int Turns, bool First>
+HWY_INLINE void multiply(const Contraction& c, const typename Ring::Cell* const* a,
+                         const typename Ring::Cell* const* b,
                          typename Ring::Cell* HWY_RESTRICT sums) {
   const std::uint16_t* in_a = c.a.offsets;
   const std::uint16_t* in_b = c.b.offsets;
-  for (int i = 0, block = c.block; i < block; ++i) {
+  const auto fill = [&](int i) HWY_ATTR {
+    const int at_a = offset<A>(in_a, i);
+    const int at_b = offset<B>(in_b, i);
+    typename Ring::Cell sum;
     if constexpr (First) {
-      Ring::set(sums[i], a[offset<A>(in_a, i)], b[offset<B>(in_b, i)]);
+      Ring::set(sum, a[0][at_a], b[0][at_b]);
     } else {
-      Ring::add(sums[i], a[offset<A>(in_a, i)], b[offset<B>(in_b, i)]);
+      sum = sums[i];
+    }
+    RECKON_UNROLL for (int t = First ? 1 : 0; t < Turns; ++t)
+        Ring::add(sum, a[t][at_a], b[t][at_b]);
+    sums[i] = sum;
+  };
+  const int block = c.block;
+  if constexpr (A == Access::mapped || B == Access::mapped) {
+    // GCC's stand-in for a gather moves each offset out of a vector, which is slower than a load.
+#if HWY_COMPILER_GCC_ACTUAL
+#pragma GCC novector
+#endif
+    for (int i = 0; i < block; ++i) fill(i);
+  } else {
+    for (int i = 0; i < block; ++i) fill(i);
+  }
+}
+
+// Takes the next turns of `summed`, and returns whether any are left.
+template <class Ring, Access A, Access B, bool First>
+HWY_INLINE bool sum_turns(const Contraction& c, const typename Ring::Cell* a,
+                          const typename Ring::Cell* b, Cursor& summed, typename Ring::Cell* sums) {
+  constexpr int kMostTurns = A == Access::mapped || B == Access::mapped ? 3 : 1;
+  const typename Ring::Cell* from_a[kMostTurns];
+  const typename Ring::Cell* from_b[kMostTurns];
+  const auto take = [&](int turn) HWY_ATTR {
+    from_a[turn] = a + summed.a;
+    from_b[turn] = b + summed.b;
+    return summed.advance();
+  };
+  bool more = take(0);
+  if constexpr (kMostTurns > 1) {
+    if (more && !take(1)) {
+      multiply<Ring, A, B, 2, First>(c, from_a, from_b, sums);
+      return false;
+    }
+    if (more) {
+      more = take(2);
+      multiply<Ring, A, B, 3, First>(c, from_a, from_b, sums);
+      return more;
     }
   }
+  multiply<Ring, A, B, 1, First>(c, from_a, from_b, sums);
+  return more;
 }
 
 template <class Ring, Access A = Access::mapped, Access B = Access::mapped>
@@ -118,8 +163,8 @@ void contract(const Contraction& c, const double* a_cells, const double* b_cells
     const Cell* b = reinterpret_cast<const Cell*>(b_cells) + kept.b;
     Cell* out = reinterpret_cast<Cell*>(out_cells) + turn * c.out.cells;
     Cell* sums = folds ? unfolded : out;
-    multiply<Ring, A, B, true>(c, a, b, sums);
-    while (summed.advance()) multiply<Ring, A, B, false>(c, a + summed.a, b + summed.b, sums);
+    bool more = sum_turns<Ring, A, B, true>(c, a, b, summed, sums);
+    while (more) more = sum_turns<Ring, A, B, false>(c, a, b, summed, sums);
     if (!folds) continue;
     for (int i = 0; i < c.out.cells; ++i) out[i] = Ring::kZero;
     for (int i = 0; i < c.block; ++i) Ring::add(out[c.out.offsets[i]], unfolded[i]);
