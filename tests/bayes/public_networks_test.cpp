@@ -113,13 +113,36 @@ TEST_P(PublicSampling, SampledAnswersAreWithinTheirErrors) {
 
 RECKON_ON_EVERY_BACKEND(PublicSampling);
 
+Evidence sampled_leaves(const BayesNet& net, std::uint64_t seed) {
+  Evidence evidence = datasets::random_evidence(net, net.size(), seed);
+  std::erase_if(evidence,
+                [&](const Observation& each) { return !net.children(each.variable).empty(); });
+  return evidence;
+}
+
+TEST(PublicNetworks, ChainsThatDoNotMixStartAgainWithALargerGuide) {
+  RECKON_SKIP_UNLESS_PRESENT(public_data("bayes/expected.json"));
+  const BayesNet net = load("link.bif.gz");
+  Query query = {.evidence = sampled_leaves(net, 4)};
+  query.evidence.resize(25);
+  query.targets = {net.parents(query.evidence[0].variable).front()};
+  const auto answer = [&](InferenceMethod method, std::size_t budget) {
+    const Context context({.backend = Backend::cpu, .memory_budget = budget});
+    return infer(context, net, query, {method, {}, 1}).posteriors.at(0);
+  };
+  constexpr std::size_t kAmple = std::size_t{2} << 30;
+  const Posterior sampled = answer(InferenceMethod::gibbs, kAmple);
+  EXPECT_NEAR(sampled.probabilities[0],
+              answer(InferenceMethod::elimination, kAmple).probabilities[0],
+              5 * sampled.standard_errors[0]);
+  EXPECT_THAT([&] { answer(InferenceMethod::gibbs, 128 << 20); }, refuses<NoAnswer>("do not mix"));
+}
+
 TEST(PublicNetworks, WeightsCollapseWithEveryLeafObserved) {
   RECKON_SKIP_UNLESS_PRESENT(public_data("bayes/expected.json"));
   for (const char* name : {"pigs.bif.gz", "munin.bif.gz"}) {
     const BayesNet net = load(name);
-    Query query = {.evidence = datasets::random_evidence(net, net.size(), 0)};
-    std::erase_if(query.evidence,
-                  [&](const Observation& each) { return !net.children(each.variable).empty(); });
+    const Query query = {.evidence = sampled_leaves(net, 0)};
     const InferenceOptions options = {InferenceMethod::weighting, {}, 20'000};
     EXPECT_THAT([&] { (void)infer(Context(), net, query, options); },
                 refuses<NoAnswer>("weights have collapsed"));
