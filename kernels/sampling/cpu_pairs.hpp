@@ -19,8 +19,8 @@ inline constexpr int kTileSamples = 256;
 struct Permutes {
   Index entries = 1;  // That one permute reads.
   Index most = 0;     // A table that needs more is read one lane at a time.
-  bool byte_planes =
-      false;  // Whether a permute wants its entries' low bytes, then their high ones.
+  // Whether a permute wants its entries' low bytes, and then their high ones.
+  bool byte_planes = false;
 
   constexpr bool reach(Index size) const { return size <= most * entries; }
 };

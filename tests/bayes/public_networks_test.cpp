@@ -124,7 +124,7 @@ TEST(PublicNetworks, ChainsThatDoNotMixStartAgainWithALargerGuide) {
   RECKON_SKIP_UNLESS_PRESENT(public_data("bayes/expected.json"));
   const BayesNet net = load("link.bif.gz");
   Query query = {.evidence = sampled_leaves(net, 4)};
-  query.evidence.resize(25);
+  query.evidence.resize(40);
   query.targets = {net.parents(query.evidence[0].variable).front()};
   const auto answer = [&](InferenceMethod method, std::size_t budget) {
     const Context context({.backend = Backend::cpu, .memory_budget = budget});
