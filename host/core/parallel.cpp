@@ -27,7 +27,7 @@ class ChunkRunner {
       const Index begin = index * grain_;
       function_.call(function_.object, {begin, std::min(count_, begin + grain_), index, worker});
     } catch (...) {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       if (index < failed_index_) {
         failed_index_ = index;
         failure_ = std::current_exception();

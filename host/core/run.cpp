@@ -41,7 +41,7 @@ std::optional<std::string> try_to_start(const Context& context) {
 bool start(const Context& context) {
   DeviceRecord& record = DeviceRecord::of(context);
   if (record.started) return true;
-  const std::lock_guard lock(record.mutex);
+  const std::scoped_lock lock(record.mutex);
   if (!record.started && !record.problem) {
     record.problem = try_to_start(context);
     record.started = !record.problem;
@@ -52,7 +52,7 @@ bool start(const Context& context) {
 bool backends_agree(const Context& context, const KernelFamily& family) {
   if (family.backends_agree == nullptr) return true;
   DeviceRecord& record = DeviceRecord::of(context);
-  const std::lock_guard lock(record.mutex);
+  const std::scoped_lock lock(record.mutex);
   if (const auto known = record.family_agrees.find(family.name);
       known != record.family_agrees.end()) {
     return known->second;
@@ -64,7 +64,7 @@ bool backends_agree(const Context& context, const KernelFamily& family) {
         Context({.backend = Backend::cpu, .threads = 1}),
         Context({.backend = Backend::cuda, .device = options.device, .stream = options.stream}));
   } catch (const Error&) {
-    // A device that fails on a small case is no safer than one that gets it wrong.
+    agree = false;  // A device that fails on a small case is no safer than one that gets it wrong.
   }
   record.family_agrees.emplace(family.name, agree);
   return agree;

@@ -7,7 +7,7 @@
 namespace reckon::games::detail {
 
 Solution Puzzle::read() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return solution_;
 }
 
@@ -17,7 +17,7 @@ bool Puzzle::is_open() const {
 }
 
 void Puzzle::learn(ScoreBounds bounds, Move move) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   ScoreBounds& known = solution_.bounds;
   const bool first_move =
       solution_.move == kNoMove && move != kNoMove && bounds.least == known.least;
@@ -32,7 +32,7 @@ void Puzzle::learn(ScoreBounds bounds, Move move) {
 }
 
 void Puzzle::stop(StopReason reason) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (!solution_.score) solution_.stopped = reason;
   ++version_;
 }

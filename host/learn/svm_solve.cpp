@@ -252,7 +252,7 @@ class Solver {
         duals_.accept(batch[i], problems[i], points_.encoding);
         ++finished_;
       }
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       if (verdicts[i] == Verdict::needs_digits) unsolved_.push_back(batch[i]);
       if (verdicts[i] == Verdict::go_on) stopped_ = *interruption;
       if (verdicts[i] == Verdict::cut_short && stopped_ == StopReason::converged) {

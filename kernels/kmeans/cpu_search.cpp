@@ -211,7 +211,7 @@ void CpuSearch::prepare_panels(const Context& context) {
 
 void CpuSearch::pack_floats_once(int worker) {
   if (floats_are_packed_) return;
-  const std::lock_guard lock(packing_);
+  const std::scoped_lock lock(packing_);
   if (floats_are_packed_) return;
   grow(state_.floats, state_.clusters, state_.features);
   const auto pack_all = RECKON_SIMD_DISPATCH(simd_, pack);

@@ -39,7 +39,7 @@ class LockedDevice {
 
  private:
   Device& device_;
-  std::lock_guard<std::recursive_mutex> lock_;
+  std::scoped_lock<std::recursive_mutex> lock_;
 };
 
 /// Makes device memory readable and writable while it lives.

@@ -59,7 +59,7 @@ class CooperativeGrid {
     const int next = chooser_.pick(yet_to_run_);
     yet_to_run_ &= ~bit(next);
     {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       turn_ = next;
     }
     wakeups_[next].notify_one();

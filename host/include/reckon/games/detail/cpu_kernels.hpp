@@ -218,7 +218,7 @@ class CpuTree final : public TreeSteps<G> {
     const double start = threaded ? ThreadPause::now() : 0;
     parallel_for(context_, bundles, threaded ? 1 : bundles, play_bundle);
     if (threaded) pause_.record(start, ThreadPause::now(), own_seconds);
-    for (auto i = split_.rbegin(); i != split_.rend(); ++i) back_up(top_.visits[*i], round, top_);
+    for (std::size_t i = split_.size(); i-- > 0;) back_up(top_.visits[split_[i]], round, top_);
   }
 
   void split_top(const Round& round, Cuts cuts) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numbers>
 
 #include "reckon/games/detail/rules.hpp"
 
@@ -45,7 +46,7 @@ RECKON_INLINE float rough_log(float x) {
   const auto bits = same_bits<std::int32_t>(x);
   const float part = static_cast<float>(bits & 0x7fffff) * 0x1p-23F;
   const float bend = part * (1 - part) * (0.4229F - 0.1592F * part);
-  return 0.693147F * (static_cast<float>((bits >> 23) - 127) + part + bend);
+  return std::numbers::ln2_v<float> * (static_cast<float>((bits >> 23) - 127) + part + bend);
 }
 
 /// Ranks children by UCT's q/n + c sqrt(ln N / n), one at a time or across lanes. A rank is an
@@ -63,7 +64,7 @@ struct Ranking {
   template <class Float, class Int>
   RECKON_INLINE Int rank(Float value, Float total, Float pending, Int proven, Int index) const {
     // 1 / sqrt(n) to three digits, by a guess from its bits and a step of Newton's method.
-    Float root = same_bits<Float>(0x5f1ffff9 - (same_bits<Int>(total) >> 1));
+    auto root = same_bits<Float>(0x5f1ffff9 - (same_bits<Int>(total) >> 1));
     root = 0.703952253F * root * (2.38924456F - total * root * root);
     const Float crowd = pending * root * root;
     Float urgency = value + bonus * root - loss * crowd * crowd;

@@ -91,7 +91,8 @@ __device__ void play_leaves(DeviceSpace<G>& space) {
   while (true) {
     if (playout.step(space.fault)) continue;
     playout.finish(space.returns + Index{i} * G::kPlayers, space.fault);
-    if ((i += Team::size()) >= count) return;
+    i += Team::size();
+    if (i >= count) return;
     playout = {space.leaves[i], {space.seeds[i]}};
   }
 }

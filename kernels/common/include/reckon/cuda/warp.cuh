@@ -10,6 +10,7 @@
 namespace reckon::cuda {
 
 inline constexpr int kWarpSize = 32;
+inline constexpr int kWordBytes = 4;
 inline constexpr unsigned kFullWarp = 0xffffffffU;
 
 __device__ inline int lane_id() { return static_cast<int>(threadIdx.x % kWarpSize); }
@@ -18,8 +19,8 @@ __device__ inline int warp_id() { return static_cast<int>(threadIdx.x / kWarpSiz
 /// The `value` of lane `lane_id() ^ distance`, for any trivially copyable type of whole words.
 template <class T>
 __device__ T shuffle_xor(T value, int distance, unsigned lanes = kFullWarp) {
-  static_assert(sizeof(T) % sizeof(std::uint32_t) == 0);
-  std::uint32_t words[sizeof(T) / sizeof(std::uint32_t)];
+  static_assert(sizeof(T) % kWordBytes == 0);
+  std::uint32_t words[sizeof(T) / kWordBytes];
   memcpy(words, &value, sizeof(T));
   for (std::uint32_t& word : words) word = __shfl_xor_sync(lanes, word, distance);
   memcpy(static_cast<void*>(&value), words, sizeof(T));
@@ -58,7 +59,7 @@ __device__ T group_sum(T value) {
 template <int Threads, class T, class Combine>
 __device__ T block_reduce(T value, Combine combine) {
   constexpr int kWarps = Threads / kWarpSize;
-  __shared__ std::uint32_t partials[kWarps][sizeof(T) / sizeof(std::uint32_t)];
+  __shared__ std::uint32_t partials[kWarps][sizeof(T) / kWordBytes];
   value = group_reduce(value, combine);
   if (lane_id() == 0) memcpy(partials[warp_id()], &value, sizeof(T));
   __syncthreads();
