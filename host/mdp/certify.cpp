@@ -47,6 +47,7 @@ class Bracket {
         workspace_(workspace),
         iteration_(iteration),
         to_(to),
+        options_(options),
         tolerance_(options.tolerance),
         bonus_(options.tolerance * std::max(1 / kLikelySteps, (1 - options.discount) / 2)),
         lower_(borrow(run, workspace.spare_values[3], workspace.facts().states).data),
@@ -61,6 +62,10 @@ class Bracket {
 
       // A bonus can make a cheap cycle pay, and then U never settles.
       const bool is_last_try = bonus_ <= 2 * least_bonus_ && (compensated_ || !can_compensate());
+      if (is_last_try && options_.discount == 1) {
+        if (const double bound = close_over_plateaus(); bound <= tolerance_) return finish(bound);
+        workspace_.for_each_state(run_, Blend{iteration_.values(), lower_});
+      }
       const double hopeless = is_last_try ? std::max(1e6 * tolerance_, magnitude_) : tolerance_;
       iteration_.write_policy_to(spare_policy_);
       const bool has_upper = settle(1, [&] { return half_gap() > hopeless; });
@@ -90,6 +95,31 @@ class Bracket {
       bonus_ = std::max(least_bonus_, 1.25 * bonus_);
     }
     return false;
+  }
+
+  // Takes the upper bound from the model with its plateaus joined, and returns the error bound.
+  double close_over_plateaus() {
+    const Index states = workspace_.facts().states;
+    const VectorView<double> upper(iteration_.values(), states, 1, run_.placement().memory());
+    std::vector<double> lower = make_vector<double>(states);
+    run_.transfer(VectorView<const double>(upper), VectorView<double>(lower));
+    const std::optional<MdpSolution> joined =
+        solve_with_plateaus_joined(run_, workspace_.mdp(), lower,
+                                   {.discount = 1,
+                                    .tolerance = tolerance_ / 2,
+                                    .max_iterations = options_.max_iterations - iteration_.sweeps(),
+                                    .method = options_.method,
+                                    .minimize = options_.minimize});
+    if (!joined) return kInfinity;
+    iteration_.add_sweeps(joined->iterations);
+    if (joined->stopped != StopReason::converged) return kInfinity;
+    run_.transfer(VectorView<const double>(joined->values), upper);
+    const double sign = iteration_.sign();
+    workspace_.for_each_state(run_, Blend{.to = upper.data,
+                                          .from = upper.data,
+                                          .shift = sign * joined->error_bound,
+                                          .sign = sign});
+    return half_gap();
   }
 
   double half_gap() {
@@ -122,6 +152,7 @@ class Bracket {
   Workspace& workspace_;
   Iteration& iteration_;
   Arrays to_;
+  const MdpSolveOptions& options_;
   double tolerance_;
   double bonus_;
   double* lower_;

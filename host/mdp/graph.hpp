@@ -51,6 +51,9 @@ class ChoiceGraph {
                           });
   }
 
+  /// Gives each state the lowest of those that it may reach and be reached from by `usable`
+  /// choices.
+  std::vector<std::int32_t> strong_components(const Flags& usable) const;
   /// The maximal end components: the largest sets in which `usable` choices can stay for ever and
   /// visit every state. Keeps only the choices that do so. Gives each state the lowest state of its
   /// component, or kNone.
@@ -71,7 +74,6 @@ class ChoiceGraph {
     return {sources_.data() + first_source_[state], sources_.data() + first_source_[state + 1]};
   }
   std::vector<std::int32_t> distances(const Flags& targets, const Flags& usable) const;
-  std::vector<std::int32_t> strong_components(const Flags& usable) const;
   bool cut_off(const Flags& lost, const Flags& safe, Flags& usable) const;
 
   const Run& run_;

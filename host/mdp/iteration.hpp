@@ -27,6 +27,8 @@ class Iteration {
   double* values() const { return current_; }
   double sign() const { return backup_.sign; }
   Index sweeps() const { return sweeps_; }
+  /// Counts those of another model against the same limit.
+  void add_sweeps(Index sweeps) { sweeps_ += sweeps; }
   std::optional<StopReason> stopped() const;
 
   void write_policy_to(std::int32_t* policy) { policy_ = policy; }

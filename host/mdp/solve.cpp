@@ -44,10 +44,12 @@ Index likely_sweeps(const MdpSolveOptions& options) {
 MdpSolution solve(Run& run, const Mdp& mdp, const MdpSolveOptions& options, Idling idling) {
   check(options, mdp.states());
   return make_solution(mdp.states(), [&](const Answer& answer) {
+    place(run,
+          estimate_sweeps(mdp.packed(), likely_sweeps(options), options.initial_values.memory));
     if (options.discount == 1) {
       return solve_undiscounted(run, mdp, nullptr, idling, answer, options);
     }
-    Workspace workspace(run, mdp, likely_sweeps(options), options.initial_values.memory);
+    Workspace workspace(run, mdp);
     return solve_directly(run, workspace, answer, options);
   });
 }

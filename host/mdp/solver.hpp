@@ -23,9 +23,15 @@ Index likely_sweeps(const MdpSolveOptions& options);
 MdpSummary solve_directly(Run& run, Workspace& workspace, const Answer& answer,
                           const MdpSolveOptions& options);
 
-/// For any model at a discount of 1. Without `prepared`, it places the run.
+/// For any model at a discount of 1, on a run that is placed.
 MdpSummary solve_undiscounted(Run& run, const Mdp& mdp, Workspace* prepared, Idling idling,
                               const Answer& answer, const MdpSolveOptions& options);
+
+/// Values that are at least as good as the model's, if it has plateaus of `values` and joining each
+/// gives an answer. For solve_directly's models at a discount of 1.
+std::optional<MdpSolution> solve_with_plateaus_joined(Run& run, const Mdp& mdp,
+                                                      std::span<const double> values,
+                                                      const MdpSolveOptions& options);
 
 /// Places the run, and takes whichever of those applies.
 MdpSolution solve(Run& run, const Mdp& mdp, const MdpSolveOptions& options,

@@ -403,10 +403,6 @@ MdpSolution first_guess(const Mdp& mdp, StopReason stopped) {
 
 MdpSummary solve_undiscounted(Run& run, const Mdp& mdp, Workspace* prepared, Idling idling,
                               const Answer& answer, const MdpSolveOptions& options) {
-  if (prepared == nullptr) {
-    place(run,
-          estimate_sweeps(mdp.packed(), likely_sweeps(options), options.initial_values.memory));
-  }
   std::optional<MdpSolution> solution;
   try {
     Reduction reduction(run, mdp, idling, options);

@@ -234,6 +234,26 @@ TEST_P(MdpUndiscounted, SmallModelsMatchTheBestOfAllPolicies) {
   EXPECT_GT(finite_values, sized(120, 24));
 }
 
+// Drifting to state 0 is free, and risks the far end only once in 9^30 tries.
+TEST_P(MdpUndiscounted, APolicyThatCanLingerForAgesDoesNotSpoilTheBound) {
+  constexpr std::int32_t kEnd = 30;
+  for (const double sign : {1, -1}) {
+    std::vector<Transition> well = {{0, 1, kEnd, 0.3, 0}, {0, 1, kEnd + 1, 0.7, sign}};
+    for (std::int32_t state = 0; state < kEnd; ++state) {
+      well.push_back({state, 0, std::max(state - 1, 0), 0.9, 0});
+      well.push_back({state, 0, state + 1, 0.1, 0});
+    }
+    const MdpSolution solution =
+        solve_mdp(context(), build(well), {.discount = 1, .minimize = sign < 0});
+    EXPECT_LE(solution.error_bound, 1e-6);
+    EXPECT_EQ(solution.policy[0], 1);
+    for (std::int32_t state = 0; state < kEnd; ++state) {
+      EXPECT_NEAR(solution.values[state], sign * 0.7 * (1 - std::pow(9, state - kEnd)),
+                  solution.error_bound);
+    }
+  }
+}
+
 TEST_P(MdpUndiscounted, AGridWithoutSlipIsWorthItsDistances) {
   const Index side = sized(40, 9);
   const Mdp grid = generate(context(), datasets::GridWorld{side, 0}, 0);
