@@ -51,7 +51,7 @@ class Reduction {
     const Flags circles = states_where([&](std::int32_t state) { return circle_[state] != kNone; });
     may_stop_ = idling == Idling::free ? circles : Flags(model_.states);
 
-    if (idling == Idling::unbounded) circle_idly(usable_);
+    if (idling == Idling::unbounded) choose_first(idle_);
     Flags gaining = find_gaining_cycles();
     if (idling == Idling::unbounded) gaining = either(gaining, circles);
     mark_infinite(gaining);
@@ -102,9 +102,9 @@ class Reduction {
     return std::abs(stored) <= 2 * kUnitRoundoff * model_.cancelled_reward ? 0 : sign_ * stored;
   }
 
-  void circle_idly(const Flags& allowed) {
+  void choose_first(const Flags& allowed) {
     for (std::int32_t choice = graph_.choices() - 1; choice >= 0; --choice) {
-      if (idle_[choice] && allowed[choice]) choices_[graph_.owner(choice)] = choice;
+      if (allowed[choice]) choices_[graph_.owner(choice)] = choice;
     }
   }
 
@@ -235,7 +235,8 @@ class Reduction {
       });
     };
 
-    circle_idly(open);
+    choose_first(open);
+    choose_first(choices_where([&](std::int32_t c) { return open[c] && idle_[c]; }));
     Flags ending = open;
     const Flags can_end = graph_.surely_reach(terminal_, ending);
     const Flags best_ends = ends_where([&](double value) { return value == best; });

@@ -84,6 +84,16 @@ TEST_P(MdpUndiscounted, UnboundedValuesAreReported) {
   EXPECT_THAT(solution.policy, ElementsAre(1, 0, 1, 0, kNoAction));
 }
 
+TEST_P(MdpUndiscounted, AStateWithNothingToWinStillAvoidsEndlessLoss) {
+  const std::vector<Transition> rows = {
+      {0, 0, 1, 1, 0}, {0, 1, 2, 1, 0}, {1, 0, 1, 1, -1}, {2, 0, 2, 1, 0}};
+  const std::array out_of_reach = {TerminalState{3, 1}};
+  const Mdp mdp = Mdp::from_transitions(context(), rows, {.states = 4, .terminals = out_of_reach});
+  const MdpSolution solution = solve_mdp(context(), mdp, {.discount = 1, .allow_infinite = true});
+  EXPECT_THAT(solution.values, ElementsAre(0, -kInfinite, 0, 1));
+  EXPECT_EQ(solution.policy[0], 1);
+}
+
 TEST_P(MdpUndiscounted, ThePolicyEarnsAnInfiniteValue) {
   const MdpSolveOptions options = {.discount = 1, .allow_infinite = true};
   for (const double back : {0, -1}) {
