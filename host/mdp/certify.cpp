@@ -54,7 +54,7 @@ class Bracket {
         spare_policy_(borrow(run, workspace.spare_policies[1], workspace.facts().states).data) {}
 
   Outcome close() {
-    for (;;) {
+    for (int failures = 0;; ++failures) {
       iteration_.write_policy_to(to_.policy);
       const bool has_lower = settle(-1, {});
       workspace_.for_each_state(run_, Blend{lower_, iteration_.values()});
@@ -62,7 +62,7 @@ class Bracket {
 
       // A bonus can make a cheap cycle pay, and then U never settles.
       const bool is_last_try = bonus_ <= 2 * least_bonus_ && (compensated_ || !can_compensate());
-      if (is_last_try && options_.discount == 1) {
+      if (options_.discount == 1 && (failures == 1 || is_last_try)) {
         if (const double bound = close_over_plateaus(); bound <= tolerance_) return finish(bound);
         workspace_.for_each_state(run_, Blend{iteration_.values(), lower_});
       }
@@ -89,9 +89,12 @@ class Bracket {
       StopTest test = StopTest::settling(workspace_.facts(), bonus_ / 4, compensated_);
       iteration_.converge(test, side * bonus_, give_up);
       if (test.verdict() != Verdict::certified) return false;
+      const bool is_bound = test.width() + test.noise() < bonus_;
+      // Values that have run away say nothing about the answer's rounding.
+      if (give_up && give_up()) return is_bound;
       least_bonus_ = 2.5 * test.noise();
       magnitude_ = test.change().magnitude();
-      if (test.width() + test.noise() < bonus_) return true;
+      if (is_bound) return true;
       bonus_ = std::max(least_bonus_, 1.25 * bonus_);
     }
     return false;

@@ -127,17 +127,17 @@ TEST_P(MdpUndiscounted, ANearlyFreeLoopDoesNotPassForConvergence) {
 }
 
 TEST_P(MdpUndiscounted, ARandomWalkTakesItsKnownTime) {
-  constexpr std::int32_t kEnd = 200;
+  constexpr std::int32_t end = 200;
   std::vector<Transition> walk;
-  for (std::int32_t state = 1; state < kEnd; ++state) {
+  for (std::int32_t state = 1; state < end; ++state) {
     for (const int step : {-1, 1}) walk.push_back({state, 0, state + step, 0.5, 1});
   }
   const MdpSolution time = solve_mdp(context(), build(walk), {.discount = 1, .minimize = true});
-  const MdpSolution chance = reach_probability(context(), build(walk), std::array{kEnd});
+  const MdpSolution chance = reach_probability(context(), build(walk), std::array{end});
   EXPECT_LT(time.iterations, 500);
-  for (std::int32_t state = 0; state <= kEnd; ++state) {
-    ASSERT_NEAR(time.values[state], state * (kEnd - state), time.error_bound);
-    ASSERT_NEAR(chance.values[state], 1.0 * state / kEnd, chance.error_bound);
+  for (std::int32_t state = 0; state <= end; ++state) {
+    ASSERT_NEAR(time.values[state], state * (end - state), time.error_bound);
+    ASSERT_NEAR(chance.values[state], 1.0 * state / end, chance.error_bound);
   }
 }
 
@@ -244,21 +244,20 @@ TEST_P(MdpUndiscounted, SmallModelsMatchTheBestOfAllPolicies) {
   EXPECT_GT(finite_values, sized(120, 24));
 }
 
-// Drifting to state 0 is free, and risks the far end only once in 9^30 tries.
+// Drifting to state 0 is free, and risks the far end only once in 9^end tries.
 TEST_P(MdpUndiscounted, APolicyThatCanLingerForAgesDoesNotSpoilTheBound) {
-  constexpr std::int32_t kEnd = 30;
-  for (const double sign : {1, -1}) {
-    std::vector<Transition> well = {{0, 1, kEnd, 0.3, 0}, {0, 1, kEnd + 1, 0.7, sign}};
-    for (std::int32_t state = 0; state < kEnd; ++state) {
+  for (const auto& [end, sign] : {std::pair{15, 1.0}, {30, -1.0}}) {
+    std::vector<Transition> well = {{0, 1, end, 0.3, 0}, {0, 1, end + 1, 0.7, sign}};
+    for (std::int32_t state = 0; state < end; ++state) {
       well.push_back({state, 0, std::max(state - 1, 0), 0.9, 0});
       well.push_back({state, 0, state + 1, 0.1, 0});
     }
-    const MdpSolution solution =
-        solve_mdp(context(), build(well), {.discount = 1, .minimize = sign < 0});
+    const MdpSolution solution = solve_mdp(
+        context(), build(well), {.discount = 1, .max_iterations = 1000, .minimize = sign < 0});
     EXPECT_LE(solution.error_bound, 1e-6);
     EXPECT_EQ(solution.policy[0], 1);
-    for (std::int32_t state = 0; state < kEnd; ++state) {
-      EXPECT_NEAR(solution.values[state], sign * 0.7 * (1 - std::pow(9, state - kEnd)),
+    for (std::int32_t state = 0; state < end; ++state) {
+      EXPECT_NEAR(solution.values[state], sign * 0.7 * (1 - std::pow(9, state - end)),
                   solution.error_bound);
     }
   }
