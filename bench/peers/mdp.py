@@ -42,7 +42,7 @@ def cases(shapes: Shapes) -> Iterator[Case]:
     for walls in (0.0, 0.15):
         side = shapes.about(1000)
         name = f"grid {side} x {side}, {walls:.0%} walls"
-        yield Case(name, partial(shapes.grid, side, walls), 0.99, modified(50, 100), modified(100))
+        yield Case(name, partial(shapes.grid, side, walls), 0.99, modified(20, 50), modified(100))
     for sizes in [(1_000_000, 4, 5), (100_000, 8, 20), (20_000, 10, 10)]:
         n, m, length = map(shapes.about, sizes)
         make = partial(shapes.sparse, n, m, length)
