@@ -10,7 +10,6 @@ namespace reckon::search {
 class DotsProblem {
  public:
   static constexpr int kMostDots = 64;
-  static constexpr bool kConsistent = true;
 
   struct State {
     Cell cell;

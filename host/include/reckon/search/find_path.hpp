@@ -58,7 +58,7 @@ template <std::ranges::random_access_range Range, Problem P = std::ranges::range
     try {
       for (Index i = taken++; i < count; i = taken++) {
         if (std::this_thread::get_id() == caller) run.progress({"queries", i, count});
-        detail::Watch watch(run, options.max_expansions, workers);
+        detail::Watch watch(run, options.max_expansions, workers, false);
         detail::solve<P>(std::ranges::begin(problems)[i], options, workspace, watch, observer,
                          result.paths[i]);
       }

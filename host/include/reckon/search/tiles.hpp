@@ -44,7 +44,7 @@ class TileBoard {
 class TileManhattan {
  public:
   struct Tally {
-    std::uint8_t sum = 0;
+    std::int16_t sum = 0;
 
     bool operator==(const Tally&) const = default;
   };

@@ -8,9 +8,9 @@ namespace reckon::search::detail {
 /// Counts one search's work, and holds it to its limits.
 class Watch {
  public:
-  /// `sharers` searches divide the memory budget. Only one that has it alone shows progress.
-  Watch(const Run& run, Index max_expansions, int sharers = 1)
-      : run_(run), max_expansions_(max_expansions), sharers_(sharers) {}
+  /// `sharers` searches divide the memory budget.
+  Watch(const Run& run, Index max_expansions, int sharers = 1, bool shows_progress = true)
+      : run_(run), max_expansions_(max_expansions), sharers_(sharers), shows_progress_(shows_progress) {}
 
   /// Counts an expansion, unless a limit forbids it. Now and then it asks what `bytes()` are held.
   template <class Bytes>
@@ -31,6 +31,7 @@ class Watch {
   const Run& run_;
   Index max_expansions_;
   int sharers_;
+  bool shows_progress_;
   Index next_check_ = 0;
   double budget_ = 0;  // Asking the system is slow, so it is found on first need.
 };
