@@ -28,6 +28,7 @@ Command generate_command();
 Command info_command();
 Command kmeans_command();
 Command mdp_command();
+Command search_command();
 Command svm_command();
 
 }  // namespace reckon::cli

@@ -11,16 +11,6 @@
 namespace reckon::cli {
 namespace {
 
-// Each value of the enumeration up to `last`, under the name that the library gives it.
-template <class Enum>
-std::vector<std::pair<std::string, Enum>> choices_up_to(Enum last) {
-  std::vector<std::pair<std::string, Enum>> choices;
-  for (int i = 0; i <= static_cast<int>(last); ++i) {
-    choices.emplace_back(to_string(static_cast<Enum>(i)), static_cast<Enum>(i));
-  }
-  return choices;
-}
-
 Context make_context(ContextOptions options) {
   options.stop = watch_for_interrupts();
   options.progress = progress_on_terminal();

@@ -29,6 +29,7 @@ void run(int argc, const char* const* argv) {
               mdp_command(),
               svm_command(),
               game_command(),
+              search_command(),
               bench_command(),
               generate_command(),
           },

@@ -63,6 +63,16 @@ Option choice(std::string names, T& target, const std::vector<std::pair<std::str
   return one_of(std::move(names), std::move(words), set, std::move(help));
 }
 
+/// Each value of the enumeration up to `last`, under the name that the library gives it.
+template <class Enum>
+std::vector<std::pair<std::string, Enum>> choices_up_to(Enum last) {
+  std::vector<std::pair<std::string, Enum>> choices;
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    choices.emplace_back(to_string(static_cast<Enum>(i)), static_cast<Enum>(i));
+  }
+  return choices;
+}
+
 /// Appends `more` to `options`, under the heading `group`.
 void add_group(std::vector<Option>& options, const std::string& group, std::vector<Option> more);
 

@@ -1,7 +1,6 @@
 // Policies and solutions, as tables or .npy.
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "host/io/column_plan.hpp"
 #include "host/io/mdp_formats.hpp"
@@ -72,13 +71,8 @@ Columns find_columns(const InputFile& file, const Layout& layout) {
 
 // A policy of names has no numbers by which to tell its header from its data.
 TextOptions with_header_found(InputFile& file, TextOptions options) {
-  std::string start = lower_case(file.peek(1024));
-  std::erase(start, '\0');  // As in UTF-16.
   // As whole words, since the names may well be state1 and action_2.
-  std::ranges::replace_if(
-      start, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '-'; }, ' ');
-  start = " " + start + " ";
-  const bool has_names = start.contains(" state ") && start.contains(" action ");
+  const bool has_names = starts_with_word(file, "state") && starts_with_word(file, "action");
   options.header = options.header.value_or(has_names);
   return options;
 }

@@ -8,4 +8,5 @@
 #include "reckon/io/network_file.hpp"
 #include "reckon/io/output_file.hpp"
 #include "reckon/io/reading.hpp"
+#include "reckon/io/search_file.hpp"
 #include "reckon/io/table.hpp"

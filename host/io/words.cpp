@@ -1,8 +1,11 @@
+#include "host/io/words.hpp"
+
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "host/io/cells.hpp"
 #include "host/io/libsvm_entries.hpp"
-#include "host/io/mdp_formats.hpp"
 
 namespace reckon::io {
 
@@ -11,6 +14,14 @@ std::optional<Index> parse_digits(std::string_view word) {
   const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), value);
   if (error != std::errc() || stop != word.data() + word.size() || value < 0) return std::nullopt;
   return value;
+}
+
+bool starts_with_word(InputFile& file, std::string_view word) {
+  std::string start = lower_case(file.peek(1024));
+  std::erase(start, '\0');  // As in UTF-16.
+  std::ranges::replace_if(
+      start, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '-'; }, ' ');
+  return message(" ", start, " ").contains(message(" ", word, " "));
 }
 
 bool Words::empty() const { return trim(rest_).empty(); }
