@@ -13,4 +13,7 @@ if(RECKON_BUILD_BENCHMARKS)
   reckon_find_sources(bridges peers/*bridge.cpp)
   reckon_add_library(reckon_peer_bridge MODULE ${bridges})
   target_link_libraries(reckon_peer_bridge PRIVATE reckon_datasets reckon::io)
+
+  reckon_add_executable(reckon_search_race EXCLUDE_FROM_ALL peers/search_race.cpp) # Needs Boost.Graph.
+  target_link_libraries(reckon_search_race PRIVATE reckon::io)
 endif()

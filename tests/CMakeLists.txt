@@ -38,6 +38,8 @@ add_test(NAME cuda.device COMMAND backend_tests --gtest_filter=*/cuda)
 add_test(NAME host COMMAND backend_tests --gtest_filter=-Backends/*)
 add_test(NAME games.whole_sets CONFIGURATIONS full
          COMMAND backend_tests --gtest_also_run_disabled_tests --gtest_filter=Solver.DISABLED_*)
+add_test(NAME search.whole_sets CONFIGURATIONS full
+         COMMAND backend_tests --gtest_also_run_disabled_tests --gtest_filter=*Search.DISABLED_*)
 set_tests_properties(${may_skip} cuda.device PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
 
 if(RECKON_HAS_CUDA)

@@ -7,6 +7,7 @@ import argparse
 import math
 import os
 import re
+import subprocess
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -27,7 +28,7 @@ from timing import milliseconds, print_header, print_row, race
 
 DISCOUNT = 0.99
 SWEEPS = 10
-PARTS = ["lloyd", "seeding", "sweep", "mdp", "svm", "exact", "sampling", "games"]
+PARTS = ["lloyd", "seeding", "sweep", "mdp", "svm", "exact", "sampling", "games", "search"]
 Fit = Callable[[Array, Array, int], Array]
 
 
@@ -199,6 +200,11 @@ def main() -> None:
     models = [(name, make) for name, make in shapes.models() if re.search(options.only, name)]
 
     for part in options.part or PARTS:
+        if part == "search":  # Its peer is a C++ template library.
+            program = options.library.parent.parent / "bin" / "reckon_search_race"
+            arguments = [options.data / "search", options.seed, options.rounds, options.only]
+            subprocess.run([program, *map(str, arguments)], check=True)
+            continue
         if part == "games":
             for ratios in race_games(reckon, options):
                 print_mean(ratios)

@@ -37,7 +37,8 @@ void print_one(const Invocation& invocation, const RunReport& report, const Sear
   std::vector<Line> lines = {{"cost", describe_cost(outcome)}};
   lines.append_range(answer.path_lines);
   lines.push_back({"method", std::string(to_string(outcome.method))});
-  lines.push_back({"expanded", std::format("{}, of {} generated", outcome.expanded, outcome.generated)});
+  lines.push_back(
+      {"expanded", std::format("{}, of {} generated", outcome.expanded, outcome.generated)});
   invocation.print_summary(report, lines);
 }
 
@@ -50,15 +51,18 @@ void print_many(const Invocation& invocation, const RunReport& report, const Sea
   for (const auto& [i, outcome] : std::views::enumerate(answer.outcomes)) {
     expanded += outcome.expanded;
     if (i >= kQueriesShown) continue;
-    table.push_back({std::to_string(i + 1), describe_cost(outcome), std::to_string(outcome.expanded)});
+    table.push_back(
+        {std::to_string(i + 1), describe_cost(outcome), std::to_string(outcome.expanded)});
   }
   invocation.print_summary(
-      report, {{"queries", std::format("{} found, {} with no path, {} cut off", count(Status::found),
-                                       count(Status::no_path), count(Status::cut_off))},
-               {"expanded", std::to_string(expanded)}});
+      report,
+      {{"queries", std::format("{} found, {} with no path, {} cut off", count(Status::found),
+                               count(Status::no_path), count(Status::cut_off))},
+       {"expanded", std::to_string(expanded)}});
   print_columns(table, {Align::right});
   if (std::ssize(answer.outcomes) > kQueriesShown) {
-    print(std::format("... and {} more; --json gives all\n", answer.outcomes.size() - kQueriesShown));
+    print(
+        std::format("... and {} more; --json gives all\n", answer.outcomes.size() - kQueriesShown));
   }
 }
 
@@ -72,9 +76,12 @@ void add_search_options(std::vector<Option>& options, search::Options& search) {
        option("--weight", "W", search.weight, "Of the heuristic, in weighted-astar (default: 2)"),
        option("--depth", "D", search.depth_limit, "The most steps, for dls and ids"),
        choice("--mode", search.mode,
-              {{"auto", search::Mode::automatic}, {"graph", search::Mode::graph}, {"tree", search::Mode::tree}},
+              {{"auto", search::Mode::automatic},
+               {"graph", search::Mode::graph},
+               {"tree", search::Mode::tree}},
               "Whether to remember the states that were met (default: auto)"),
-       option("--max-expansions", "N", search.max_expansions, "Cut each search off after this many")});
+       option("--max-expansions", "N", search.max_expansions,
+              "Cut each search off after this many")});
 }
 
 void print_answer(const Invocation& invocation, const Run& preparing, const SearchAnswer& answer) {
@@ -94,8 +101,10 @@ Context with_time_left(const Run& run) {
 
 std::string abridged(Index count, const std::function<std::string(Index)>& item) {
   std::string text;
-  for (Index i = 0; i < std::min(count, kStepsShown); ++i) text.append(i > 0 ? ", " : "").append(item(i));
-  if (count > kStepsShown) text += std::format(", and {} more; --json gives all", count - kStepsShown);
+  for (Index i = 0; i < std::min(count, kStepsShown); ++i)
+    text.append(i > 0 ? ", " : "").append(item(i));
+  if (count > kStepsShown)
+    text += std::format(", and {} more; --json gives all", count - kStepsShown);
   return count == 0 ? "none" : text;
 }
 

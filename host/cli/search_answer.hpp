@@ -34,8 +34,10 @@ SearchAnswer answer_of(search::BatchResult<P> batch, const Notation& notation) {
   const search::Path<P>& path = batch.paths.front();
   answer.write_path = [path, notation](JsonWriter& json) {
     if (path.status != search::Status::found) return json.key("path").null();
-    json.key("path").array(std::ssize(path.states), [&](Index i) { notation.json(json, path.states[i]); });
-    json.key("actions").array(std::ssize(path.actions), [&](Index i) { notation.json(json, path.actions[i]); });
+    json.key("path").array(std::ssize(path.states),
+                           [&](Index i) { notation.json(json, path.states[i]); });
+    json.key("actions").array(std::ssize(path.actions),
+                              [&](Index i) { notation.json(json, path.actions[i]); });
   };
   if (path.status == search::Status::found) answer.path_lines = notation.lines(path);
   return answer;

@@ -36,7 +36,8 @@ bool is_dimacs(InputFile& file) {
 // Calls `on_problem(words)` for the line p, and `on_item(words)` for each line that starts with
 // `letter`. The last number of the line p counts those.
 template <class OnProblem, class OnItem>
-void read_dimacs(const Text& text, char letter, const OnProblem& on_problem, const OnItem& on_item) {
+void read_dimacs(const Text& text, char letter, const OnProblem& on_problem,
+                 const OnItem& on_item) {
   std::optional<Index> promised;
   Index count = 0;
   for_each_filled_line(text, [&](Index number, std::string_view line) {
@@ -71,7 +72,8 @@ Vertex numbered_vertex(Words& words, Vertex count) {
   return static_cast<Vertex>(*number - 1);
 }
 
-std::vector<Arc> read_dimacs_arcs(InputFile& file, const std::string& encoding, VertexNames& vertices) {
+std::vector<Arc> read_dimacs_arcs(InputFile& file, const std::string& encoding,
+                                  VertexNames& vertices) {
   const Text text(file, encoding);
   std::vector<Arc> arcs;
   const auto on_problem = [&](Words& words) {
@@ -81,7 +83,8 @@ std::vector<Arc> read_dimacs_arcs(InputFile& file, const std::string& encoding, 
     if (vertices.count > most_numbers_for(lines)) {
       words.fail(vertices.count, " vertices are too many for a file of so few arcs");
     }
-    file.context().require_memory(Memory::host, 1.0 * lines * sizeof(Arc), "reading " + file.name());
+    file.context().require_memory(Memory::host, 1.0 * lines * sizeof(Arc),
+                                  "reading " + file.name());
     arcs.reserve(lines);
   };
   read_dimacs(text, 'a', on_problem, [&](Words& words) {
@@ -116,8 +119,8 @@ std::vector<Index> find_columns(const Layout& layout, const std::vector<Spelling
   for (Index& column : columns) {
     if (column >= 0) continue;
     if (free.empty() || (has_more && !allows_more)) {
-      throw InvalidInput(message("line ", layout.data_line, ": the table's width is ", layout.columns,
-                                 ", but it needs the columns ", needed));
+      throw InvalidInput(message("line ", layout.data_line, ": the table's width is ",
+                                 layout.columns, ", but it needs the columns ", needed));
     }
     column = free.front();
     free.erase(free.begin());
@@ -130,9 +133,11 @@ std::vector<Arc> read_arc_table(InputFile& file, const TextOptions& options, Ver
   DelimitedText text(file, options);
   notes = text.layout().notes;
   const std::vector<Index> columns = file.blame([&] {
-    return find_columns(text.layout(), {kFromNames, kToNames, kCostNames}, "from, to and cost", false);
+    return find_columns(text.layout(), {kFromNames, kToNames, kCostNames}, "from, to and cost",
+                        false);
   });
-  file.context().require_memory(Memory::host, 1.0 * text.slots() * sizeof(Arc), "reading " + file.name());
+  file.context().require_memory(Memory::host, 1.0 * text.slots() * sizeof(Arc),
+                                "reading " + file.name());
   std::vector<Arc> arcs(text.slots());
   NameColumn tails(text);
   NameColumn heads(text);
@@ -144,7 +149,8 @@ std::vector<Arc> read_arc_table(InputFile& file, const TextOptions& options, Ver
         arcs[slot].to = heads.read(cursor, piece);
       } else if (column == columns[2]) {
         arcs[slot].cost = cursor.number();
-        if (arcs[slot].cost < 0) cursor.fail(message("a cost must be 0 or more, not ", arcs[slot].cost));
+        if (arcs[slot].cost < 0)
+          cursor.fail(message("a cost must be 0 or more, not ", arcs[slot].cost));
       } else {
         cursor.text();
       }
@@ -187,9 +193,11 @@ Matrix<double> unset_values(const VertexNames& vertices, Index columns) {
   return {vertices.count, columns, std::vector<double>(vertices.count * columns, NAN)};
 }
 
-void require_every_vertex(const InputFile& file, const VertexNames& vertices, const Matrix<double>& values) {
+void require_every_vertex(const InputFile& file, const VertexNames& vertices,
+                          const Matrix<double>& values) {
   for (Vertex vertex = 0; vertex < vertices.count; ++vertex) {
-    if (std::isnan(values(vertex, 0))) file.fail("the vertex ", quote(vertices.name_of(vertex)), " is missing");
+    if (std::isnan(values(vertex, 0)))
+      file.fail("the vertex ", quote(vertices.name_of(vertex)), " is missing");
   }
 }
 
@@ -210,15 +218,18 @@ VertexValues read_value_table(InputFile& file, const VertexNames& vertices, Inde
   Matrix<double> values = unset_values(vertices, columns);
   for (const auto [slot, owner] : std::views::enumerate(owners)) {
     if (owner < 0) continue;
-    if (!std::isnan(values(owner, 0))) file.fail("the vertex ", quote(vertices.name_of(owner)), " is there twice");
+    if (!std::isnan(values(owner, 0)))
+      file.fail("the vertex ", quote(vertices.name_of(owner)), " is there twice");
     std::copy_n(&rows(slot, 0), columns, &values(owner, 0));
   }
   require_every_vertex(file, vertices, values);
   return {std::move(values), text.layout().notes};
 }
 
-VertexValues read_coordinates(InputFile& file, const VertexNames& vertices, const std::string& encoding) {
-  if (!vertices.names.empty() || !is_dimacs(file)) return read_value_table(file, vertices, 2, encoding);
+VertexValues read_coordinates(InputFile& file, const VertexNames& vertices,
+                              const std::string& encoding) {
+  if (!vertices.names.empty() || !is_dimacs(file))
+    return read_value_table(file, vertices, 2, encoding);
   Matrix<double> values = unset_values(vertices, 2);
   read_dimacs(Text(file, encoding), 'v', search::Ignore(), [&](Words& words) {
     const Vertex vertex = numbered_vertex(words, vertices.count);
@@ -240,7 +251,8 @@ Vertex VertexNames::find(std::string_view name) const {
   if (names.empty()) {
     const std::optional<Index> number = parse_digits(name);
     if (number && *number >= 1 && *number <= count) return static_cast<Vertex>(*number - 1);
-    throw InvalidInput(message("a vertex must be a number from 1 to ", count, ", not ", quote(name)));
+    throw InvalidInput(
+        message("a vertex must be a number from 1 to ", count, ", not ", quote(name)));
   }
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<Vertex>(found - names.begin());
@@ -285,14 +297,17 @@ VertexPairs read_vertex_pairs(const Context& context, const std::filesystem::pat
   }
   // Above columns of names, only its words tell a header.
   const VertexFinder finder(vertices);
-  const auto heads_a_column = [&](const char* word) { return starts_with_word(file, word) && !finder.has(word); };
+  const auto heads_a_column = [&](const char* word) {
+    return starts_with_word(file, word) && !finder.has(word);
+  };
   TextOptions options = {encoding};
   if (!vertices.names.empty()) {
-    options.header = std::ranges::any_of(kFromNames, heads_a_column) && std::ranges::any_of(kToNames, heads_a_column);
+    options.header = std::ranges::any_of(kFromNames, heads_a_column) &&
+                     std::ranges::any_of(kToNames, heads_a_column);
   }
   DelimitedText text(file, options);
-  const std::vector<Index> columns =
-      file.blame([&] { return find_columns(text.layout(), {kFromNames, kToNames}, "from and to", true); });
+  const std::vector<Index> columns = file.blame(
+      [&] { return find_columns(text.layout(), {kFromNames, kToNames}, "from and to", true); });
   result.pairs.resize(text.slots());
   const Index rows = text.read_rows([&](RowCursor& cursor, Index slot, Index /*piece*/) {
     for (Index column = 0; column < text.layout().columns; ++column) {
@@ -312,7 +327,8 @@ VertexPairs read_vertex_pairs(const Context& context, const std::filesystem::pat
 }
 
 VertexValues read_vertex_values(const Context& context, const std::filesystem::path& path,
-                                const VertexNames& vertices, Index columns, const std::string& encoding) {
+                                const VertexNames& vertices, Index columns,
+                                const std::string& encoding) {
   if (columns < 1) throw InvalidInput("there must be a column of values");
   InputFile file(context, path);
   return read_value_table(file, vertices, columns, encoding);

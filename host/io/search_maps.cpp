@@ -22,13 +22,15 @@ struct Drawing {
                              const TerrainOf& terrain_of) const {
     if (rows.empty()) throw InvalidInput(text.name() + ": there are no rows of cells");
     for (const auto& [line, row] : rows) {
-      if (std::ssize(row) != width) text.fail(line, "the row's width is ", row.size(), ", not ", width);
+      if (std::ssize(row) != width)
+        text.fail(line, "the row's width is ", row.size(), ", not ", width);
     }
     Matrix<Terrain> terrain(std::ssize(rows), width);
     for (Cell cell; const auto& [line, row] : rows) {
       for (cell.x = 0; cell.x < width; ++cell.x) {
         const std::optional<Terrain> kind = terrain_of(row[cell.x], cell);
-        if (!kind) text.fail(line, quote(row.substr(cell.x)), " does not start with one of ", letters);
+        if (!kind)
+          text.fail(line, quote(row.substr(cell.x)), " does not start with one of ", letters);
         terrain(cell.y, cell.x) = *kind;
       }
       ++cell.y;
@@ -89,8 +91,8 @@ Scenario parse_scenario(const Text& text, Index number, std::string_view line, I
   const double its_height = take_last("the map's height");
   const double its_width = take_last("the map's width");
   if (its_width != width || its_height != height) {
-    text.fail(number, "the scenario is for a map of ", its_width, " x ", its_height, ", not ", width,
-              " x ", height);
+    text.fail(number, "the scenario is for a map of ", its_width, " x ", its_height, ", not ",
+              width, " x ", height);
   }
   return scenario;
 }
@@ -108,7 +110,8 @@ std::vector<int> tiles_among(std::vector<int> numbers, int cells) {
   }
   const Index extra = std::ssize(numbers) - cells;
   if (cells < 4 || extra < 0 || extra > 2) {
-    throw InvalidInput(message("there are ", numbers.size(), " numbers, which is not one whole puzzle"));
+    throw InvalidInput(
+        message("there are ", numbers.size(), " numbers, which is not one whole puzzle"));
   }
   const auto run_from = [&](Index first) {
     return std::vector(numbers.begin() + first, numbers.begin() + first + cells);
@@ -163,8 +166,8 @@ std::vector<Scenario> read_scenarios(const Context& context, const std::filesyst
   std::vector<Scenario> scenarios;
   for_each_filled_line(text, [&](Index number, std::string_view line) {
     // A version, a title or a header has no run of numbers.
-    const bool is_heading = scenarios.empty() && !starts_with_digit(line) &&
-                            std::ranges::count_if(line, is_digit) < 7;
+    const bool is_heading =
+        scenarios.empty() && !starts_with_digit(line) && std::ranges::count_if(line, is_digit) < 7;
     if (is_heading || without_trailing_separators(line).empty()) return;
     scenarios.push_back(parse_scenario(text, number, line, width, height));
   });
@@ -179,7 +182,8 @@ MazeFile read_maze(const Context& context, const std::filesystem::path& path,
   Drawing drawing;
   for_each_filled_line(text, [&](Index number, std::string_view line) {
     if (!drawing.rows.empty() && drawing.rows.back().first + 1 < number) {
-      text.fail(number - 1, "a blank line in a maze could be a row of floor; put walls at its ends");
+      text.fail(number - 1,
+                "a blank line in a maze could be a row of floor; put walls at its ends");
     }
     drawing.rows.emplace_back(number, line.substr(0, line.find_last_not_of(" \t") + 1));
   });
@@ -189,7 +193,8 @@ MazeFile read_maze(const Context& context, const std::filesystem::path& path,
     if (letter == '#' || letter == '%') return Terrain::wall;
     if (letter == '.') maze.dots.push_back(cell);
     if (letter == 'P' || letter == 'p') starts.push_back(cell);
-    return std::string_view(".Pp ").contains(letter) ? std::optional(Terrain::ground) : std::nullopt;
+    return std::string_view(".Pp ").contains(letter) ? std::optional(Terrain::ground)
+                                                     : std::nullopt;
   };
   const Index width = drawing.rows.empty() ? 0 : std::ssize(drawing.rows.front().second);
   maze.terrain = drawing.to_terrain(text, width, "# % . P and a space", terrain_of);

@@ -15,7 +15,8 @@ constexpr double kLargestCell = 32;
 
 // Each run of cells along a row is one stroke.
 template <class Holds>
-void draw_cells(OutputFile& file, const search::Grid& grid, std::string_view color, const Holds& holds) {
+void draw_cells(OutputFile& file, const search::Grid& grid, std::string_view color,
+                const Holds& holds) {
   file.write(std::format(R"(<path stroke="{}" shape-rendering="crispEdges" d=")", color));
   for (int y = 0; y < grid.height(); ++y) {
     for (int x = 0; x < grid.width(); ++x) {
@@ -46,16 +47,19 @@ void write_path_svg(const std::filesystem::path& path, const search::Grid& grid,
 <title>A path from green to purple, with the expanded cells in yellow</title>
 <rect width="100%" height="100%" fill="white"/>
 )",
-      std::ceil(scale * grid.width()), std::ceil(scale * grid.height()), grid.width(), grid.height()));
+      std::ceil(scale * grid.width()), std::ceil(scale * grid.height()), grid.width(),
+      grid.height()));
   draw_cells(file, grid, "#3b3b3b", [&](Cell cell) { return grid.terrain(cell) == Terrain::wall; });
-  draw_cells(file, grid, "#9cc7ee", [&](Cell cell) { return grid.terrain(cell) == Terrain::water; });
+  draw_cells(file, grid, "#9cc7ee",
+             [&](Cell cell) { return grid.terrain(cell) == Terrain::water; });
   draw_cells(file, grid, "#f5c842", [&](Cell cell) { return marked(cell.y, cell.x) != 0; });
-  file.write(std::format(R"(<polyline stroke="#d0261c" stroke-linejoin="round" stroke-width="{:.3}" points=")", pen));
+  file.write(std::format(
+      R"(<polyline stroke="#d0261c" stroke-linejoin="round" stroke-width="{:.3}" points=")", pen));
   for (const Cell cell : found) file.write(std::format("{}.5,{}.5 ", cell.x, cell.y));
   file.write("\"/>\n");
   for (const auto& [cell, color] : {std::pair(from, "#12893c"), std::pair(to, "#6a2bb8")}) {
-    file.write(std::format("<circle cx=\"{}.5\" cy=\"{}.5\" r=\"{:.3}\" fill=\"{}\"/>\n", cell.x, cell.y,
-                           std::max(0.4, 7 / scale), color));
+    file.write(std::format("<circle cx=\"{}.5\" cy=\"{}.5\" r=\"{:.3}\" fill=\"{}\"/>\n", cell.x,
+                           cell.y, std::max(0.4, 7 / scale), color));
   }
   file.write("</svg>\n");
   file.commit();

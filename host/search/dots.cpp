@@ -25,7 +25,8 @@ DotsProblem::DotsProblem(const Context& context, Grid grid, Cell start, std::spa
   for (Cell cell; cell.y < grid_.height(); ++cell.y) {
     for (cell.x = 0; cell.x < grid_.width(); ++cell.x) {
       detail::for_each_step(grid_, cell, [&](Direction, Cell next, double cost) {
-        arcs.push_back({static_cast<Vertex>(number(cell)), static_cast<Vertex>(number(next)), cost});
+        arcs.push_back(
+            {static_cast<Vertex>(number(cell)), static_cast<Vertex>(number(next)), cost});
       });
     }
   }
@@ -45,7 +46,9 @@ DotsProblem::DotsProblem(const Context& context, Grid grid, Cell start, std::spa
 // By Prim's method, with the dots that are not yet in the tree at the front of the lists.
 double DotsProblem::heuristic(const State& state) const {
   if (state.left == 0) return 0;
-  const auto distances_at = [&](Cell cell) { return &distances_[number(cell) * std::ssize(dots_)]; };
+  const auto distances_at = [&](Cell cell) {
+    return &distances_[number(cell) * std::ssize(dots_)];
+  };
   std::array<int, kMostDots> dots;
   std::array<double, kMostDots> links;
   int count = 0;

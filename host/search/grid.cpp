@@ -60,7 +60,8 @@ Lines transposed(const Lines& rows) {
           square[i + half] ^= differing;
         }
       }
-      for (int i = 0; i < 64; ++i) columns.open[(64 * across + i) * columns.words + down] = square[i];
+      for (int i = 0; i < 64; ++i)
+        columns.open[(64 * across + i) * columns.words + down] = square[i];
     }
   }
   return columns;
@@ -147,8 +148,9 @@ GridProblem::GridProblem(const Grid& grid, Cell from, Cell to)
     : grid_(&grid), from_(from), to_(to), goal_is_open_(grid.terrain(to) != Terrain::wall) {
   for (const Cell cell : {from, to}) {
     if (grid.contains(cell)) continue;
-    throw InvalidInput(message("the cell ", cell.x, ",", cell.y, " is outside the map, where x is 0 to ",
-                               grid.width() - 1, " and y is 0 to ", grid.height() - 1));
+    throw InvalidInput(message("the cell ", cell.x, ",", cell.y,
+                               " is outside the map, where x is 0 to ", grid.width() - 1,
+                               " and y is 0 to ", grid.height() - 1));
   }
 }
 
@@ -164,7 +166,8 @@ bool GridProblem::solve_its_own_way(bool keep_path, Scratch& scratch, detail::Wa
   const GridTables& tables = *grid_->tables_;
   begin_search(*scratch, std::ssize(tables.terrain));
   const detail::GridQuery query = {
-      tables, grid_->moves() == Moves::eight, padded(from_), padded(to_), *scratch, watch, observer};
+      tables,  grid_->moves() == Moves::eight, padded(from_), padded(to_), *scratch, watch,
+      observer};
   const auto run = path.method == Method::jps ? detail::run_jump_points : detail::run_astar;
   if (!run(query, keep_path ? &path.states : nullptr)) return true;
 

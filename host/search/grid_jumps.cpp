@@ -1,7 +1,7 @@
 // Jump point search. Of equal paths it follows only the one that takes its "sweeping" steps first:
-// the diagonal ones, or with four moves the vertical ones. From each cell of a sweep it runs straight
-// on, 64 cells to a word, and stops only where the end of a wall opens a new way. Only those cells
-// enter the queue.
+// the diagonal ones, or with four moves the vertical ones. From each cell of a sweep it runs
+// straight on, 64 cells to a word, and stops only where the end of a wall opens a new way. Only
+// those cells enter the queue.
 #include "host/search/grid_search.hpp"
 
 namespace reckon::search::detail {

@@ -9,7 +9,8 @@ namespace reckon::search::detail {
 struct Lines {
   Index words = 0;  // In a line.
   std::vector<std::uint64_t> open;
-  /// Where a run that goes up the line, or down it, must stop: at a wall, or where one beside it ends.
+  /// Where a run that goes up the line, or down it, must stop: at a wall, or where one beside it
+  /// ends.
   std::vector<std::uint64_t> stops[2];
 };
 

@@ -17,7 +17,8 @@ struct Column {
   Column() = default;
   explicit Column(const std::vector<double>& distances) {
     double longest = 0x1p-900;
-    for (const double each : distances) longest = each < kUnreachable ? std::max(longest, each) : longest;
+    for (const double each : distances)
+      longest = each < kUnreachable ? std::max(longest, each) : longest;
     exponent = std::ilogb(longest) + 1 - kBits;
     const double scale = std::ldexp(1, -exponent);
     units.reserve(distances.size());

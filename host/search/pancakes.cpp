@@ -7,7 +7,8 @@ namespace reckon::search {
 Pancakes::Pancakes(std::span<const int> order, FlipCost cost)
     : size_(static_cast<int>(order.size())), cost_(cost) {
   if (order.empty() || order.size() > kMostPancakes) {
-    throw InvalidInput(message("there must be 1 to ", kMostPancakes, " pancakes, not ", order.size()));
+    throw InvalidInput(
+        message("there must be 1 to ", kMostPancakes, " pancakes, not ", order.size()));
   }
   require_arrangement(order, 1, "pancake");
   std::ranges::copy(order, start_.begin());

@@ -10,8 +10,9 @@
 namespace reckon::search {
 
 std::string_view to_string(Method method) {
-  constexpr std::array kNames = {"auto",   "dfs",   "bfs",            "dls",     "ids", "ucs",
-                                 "greedy", "astar", "weighted-astar", "idastar", "jps"};
+  constexpr std::array kNames = {
+      "auto",           "dfs",     "bfs", "dls", "ids", "ucs", "greedy", "astar",
+      "weighted-astar", "idastar", "jps"};
   return kNames.at(std::to_underlying(method));
 }
 
@@ -34,10 +35,12 @@ void check(const Options& options) {
   if (options.max_expansions < 0) {
     throw InvalidInput(message("max_expansions must be 0 or more, not ", options.max_expansions));
   }
-  if (options.method == Method::dls && !options.depth_limit) throw_unfit(Method::dls, "a depth limit");
+  if (options.method == Method::dls && !options.depth_limit)
+    throw_unfit(Method::dls, "a depth limit");
   if (!options.depth_limit) return;
   if (options.method != Method::dls && options.method != Method::ids) {
-    throw InvalidInput(message("a depth limit is for dls and ids, not ", to_string(options.method)));
+    throw InvalidInput(
+        message("a depth limit is for dls and ids, not ", to_string(options.method)));
   }
   if (*options.depth_limit < 0) {
     throw InvalidInput(message("the depth limit must be 0 or more, not ", *options.depth_limit));

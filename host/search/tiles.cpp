@@ -47,7 +47,8 @@ void fill_pattern(const TileBoard& board, std::span<const int> goal_cells, int b
   };
   std::vector<std::uint32_t> seen(std::size_t{1} << bits * goal_cells.size());
   std::vector<Position> next;
-  const auto reach = [&](std::uint32_t entry, std::uint32_t taken, std::uint32_t region, int depth) {
+  const auto reach = [&](std::uint32_t entry, std::uint32_t taken, std::uint32_t region,
+                         int depth) {
     if ((seen[entry] & region) != 0) return;
     for (std::uint32_t before = 0; before != region;) {
       before = std::exchange(region, (region | around(region)) & ~taken);
@@ -99,7 +100,8 @@ TileBoard::TileBoard(int width, int height, std::span<const int> goal) : width_(
 
 Tiles TileBoard::arrange(std::span<const int> tiles) const {
   if (std::ssize(tiles) != cells_) {
-    throw InvalidInput(message("the board has ", cells_, " cells, but there are ", tiles.size(), " tiles"));
+    throw InvalidInput(
+        message("the board has ", cells_, " cells, but there are ", tiles.size(), " tiles"));
   }
   require_arrangement(tiles, 0, "tile");
   Tiles arranged = {};
@@ -121,7 +123,8 @@ bool TileBoard::can_solve(const Tiles& tiles) const {
 
 TileManhattan::Tally TileManhattan::tally(const Tiles& tiles) const {
   Tally tally;
-  for (int tile = 1; tile < board_.cells(); ++tile) tally.sum += board_.distance(tile, cell_of(tiles, tile));
+  for (int tile = 1; tile < board_.cells(); ++tile)
+    tally.sum += board_.distance(tile, cell_of(tiles, tile));
   return tally;
 }
 
@@ -145,7 +148,8 @@ TilePatterns::TilePatterns(const Context& context, const TileBoard& board) : boa
     cells_[1][cell] = mirrors ? cell % width * width + cell / width : cell;
   }
   for (int i = 0; i < std::ssize(order); ++i) {
-    const Place place = {static_cast<std::uint8_t>(i / size), static_cast<std::uint8_t>(i % size * bits)};
+    const Place place = {static_cast<std::uint8_t>(i / size),
+                         static_cast<std::uint8_t>(i % size * bits)};
     for (int view = 0; view < 2; ++view) places_[view][goal[cells_[view][order[i]]]] = place;
   }
 }
@@ -156,7 +160,8 @@ TilePatterns::Tally TilePatterns::tally(const Tiles& tiles) const {
     auto& entries = tally.entries[view];
     for (int tile = 1; tile < board_.cells(); ++tile) {
       const Place place = places_[view][tile];
-      entries[place.group] |= place.group << kEntryBits | cells_[view][cell_of(tiles, tile)] << place.shift;
+      entries[place.group] |= place.group << kEntryBits | cells_[view][cell_of(tiles, tile)]
+                                                              << place.shift;
     }
     for (int group = 0; group < groups_; ++group) tally.sums[view] += moves_[entries[group]];
   }

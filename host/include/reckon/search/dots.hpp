@@ -36,7 +36,9 @@ class DotsProblem {
 
  private:
   Index number(Cell cell) const { return Index{cell.y} * grid_.width() + cell.x; }
-  State arrive(Cell cell, std::uint64_t left) const { return {cell, left & ~dots_at_[number(cell)]}; }
+  State arrive(Cell cell, std::uint64_t left) const {
+    return {cell, left & ~dots_at_[number(cell)]};
+  }
 
   Grid grid_;
   std::vector<Cell> dots_;

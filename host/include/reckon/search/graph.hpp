@@ -38,10 +38,12 @@ class Graph {
     for (std::uint32_t i = first_[vertex]; i < first_[vertex + 1]; ++i) visit(heads_[i], costs_[i]);
   }
 
-  /// The straight line at the least cost per length of any arc, so never too much. 0 without points.
+  /// The straight line at the least cost per length of any arc, so never too much. 0 without
+  /// points.
   double straight_line(Vertex from, Vertex to) const {
     if (points_.empty()) return 0;
-    return euclidean(points_[from].x - points_[to].x, points_[from].y - points_[to].y) * per_length_;
+    return euclidean(points_[from].x - points_[to].x, points_[from].y - points_[to].y) *
+           per_length_;
   }
 
   /// Without the points.

@@ -14,7 +14,14 @@ namespace reckon::search {
 enum class Terrain : std::uint8_t { ground, water, wall };
 enum class Moves { four, eight };
 enum class Direction : std::uint8_t {
-  east, south, west, north, southeast, southwest, northwest, northeast
+  east,
+  south,
+  west,
+  north,
+  southeast,
+  southwest,
+  northwest,
+  northeast
 };
 
 /// (0, 0) is the top left.

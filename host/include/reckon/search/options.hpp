@@ -50,7 +50,7 @@ enum class Limit { none, depth, expansions, time, memory, cancelled };
 
 struct Outcome {
   Status status = Status::no_path;
-  Limit limit = Limit::none;  ///< What cut it off.
+  Limit limit = Limit::none;          ///< What cut it off.
   Method method = Method::automatic;  ///< The one that ran.
   double cost = kUnreachable;
   Index expanded = 0;

@@ -62,9 +62,9 @@ class TileManhattan {
   TileBoard board_;
 };
 
-/// Disjoint pattern databases (Korf and Felner, 2002): the moves that each group of five tiles needs
-/// by itself, or of four on more than 16 cells. Each takes 1 MiB. A board that mirrors onto itself
-/// is also looked up that way.
+/// Disjoint pattern databases (Korf and Felner, 2002): the moves that each group of five tiles
+/// needs by itself, or of four on more than 16 cells. Each takes 1 MiB. A board that mirrors onto
+/// itself is also looked up that way.
 class TilePatterns {
  public:
   static constexpr int kMostGroups = 6;

@@ -13,7 +13,11 @@ template <class P, class Observer>
 class InPlace {
  public:
   InPlace(const P& problem, std::vector<StateOf<P>>& path, Watch& watch, Observer& observer)
-      : problem_(problem), state_(problem.start()), path_(path), watch_(watch), observer_(observer) {}
+      : problem_(problem),
+        state_(problem.start()),
+        path_(path),
+        watch_(watch),
+        observer_(observer) {}
 
   /// Leaves the way to a goal in the path, or nothing. Returns false if the recursion got too deep.
   bool run() {

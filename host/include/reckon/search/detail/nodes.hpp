@@ -145,7 +145,8 @@ class Nodes {
   bool merges_ = true;
   std::conditional_t<kPlain, Growing<State>, std::deque<State>> states_;
   std::vector<Node> slots_;
-  // Each search counts its nodes from first_, above those of all earlier ones, so nothing is erased.
+  // Each search counts its nodes from first_, above those of all earlier ones, so nothing is
+  // erased.
   Zeroed<Node> by_index_;
   std::size_t index_count_ = 0;
   Node first_ = 1;

@@ -81,13 +81,14 @@ void find_states(const P& problem, const Options& options, Storage<P>& storage, 
   const bool merges =
       options.mode == Mode::automatic ? !deepens || HasIndex<P> : options.mode == Mode::graph;
   if constexpr (HasUndo<P>) {
-    if (method == idastar && !merges && InPlace(problem, path.states, watch, observer).run()) return;
+    if (method == idastar && !merges && InPlace(problem, path.states, watch, observer).run())
+      return;
   }
   Nodes<P>& nodes = storage.nodes;
   nodes.reset(problem, merges);
   if (deepens || method == dfs) {
-    return DepthFirst<P, Observer>{problem,     method, merges ? &nodes : nullptr, storage.stack,
-                                   path.states, watch,  observer}
+    return DepthFirst<P, Observer>{
+        problem, method, merges ? &nodes : nullptr, storage.stack, path.states, watch, observer}
         .run(options.depth_limit);
   }
   nodes.trace(method == bfs ? breadth_first(problem, nodes, watch, observer)
@@ -110,7 +111,8 @@ void solve(const P& problem, const Options& options, Storage<P>& storage, Watch&
   bool done = false;
   if constexpr (HasOwnMethods<P>) {
     using Watcher = std::function<void(const StateOf<P>&, double)>;
-    const Watcher watcher = std::same_as<Observer, Ignore> ? Watcher() : Watcher(std::ref(observer));
+    const Watcher watcher =
+        std::same_as<Observer, Ignore> ? Watcher() : Watcher(std::ref(observer));
     done = options.mode != Mode::tree &&
            problem.solve_its_own_way(options.keep_path, storage.own, watch, watcher, path);
   }
@@ -136,7 +138,7 @@ void solve(const P& problem, const Options& options, Storage<P>& storage, Watch&
 /// With `extern` in a problem's header, and with nothing in one source file, so that its searches
 /// are compiled once.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define RECKON_SEARCHES_OF(linkage, P)                                                   \
+#define RECKON_SEARCHES_OF(linkage, P)                                               \
   linkage template void detail::solve(const P&, const Options&, detail::Storage<P>&, \
                                       detail::Watch&, Ignore&, Path<P>&)
 // NOLINTEND(bugprone-macro-parentheses)

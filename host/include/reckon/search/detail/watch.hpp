@@ -10,7 +10,10 @@ class Watch {
  public:
   /// `sharers` searches divide the memory budget.
   Watch(const Run& run, Index max_expansions, int sharers = 1, bool shows_progress = true)
-      : run_(run), max_expansions_(max_expansions), sharers_(sharers), shows_progress_(shows_progress) {}
+      : run_(run),
+        max_expansions_(max_expansions),
+        sharers_(sharers),
+        shows_progress_(shows_progress) {}
 
   /// Counts an expansion, unless a limit forbids it. Now and then it asks what `bytes()` are held.
   template <class Bytes>
