@@ -81,6 +81,18 @@ void find_stops(Lines& lines) {
   }
 }
 
+// Among scattered obstacles a jump is too short to repay its place in a heap.
+bool is_cluttered(const Lines& lines) {
+  constexpr Index kShortestMeanJump = 12;
+  Index open = 0;
+  Index stops = 0;
+  for (const auto [ground, stop] : std::views::zip(lines.open, lines.stops[0])) {
+    open += std::popcount(ground);
+    stops += std::popcount(ground & stop);
+  }
+  return kShortestMeanJump * stops > open;
+}
+
 Spot padded(Cell cell) {
   return {static_cast<std::uint16_t>(cell.x + 1), static_cast<std::uint16_t>(cell.y + 1)};
 }
@@ -135,6 +147,7 @@ Grid::Grid(const Context& context, MatrixView<const Terrain> terrain, Moves move
   tables->lines[0] = ground_along_rows(*tables);
   tables->lines[1] = transposed(tables->lines[0]);
   for (Lines& lines : tables->lines) find_stops(lines);
+  is_cluttered_ = std::ranges::all_of(tables->lines, is_cluttered);
   exits_ = &tables->exits[tables->stride + 1];
   tables_ = tables;
 }

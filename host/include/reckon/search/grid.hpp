@@ -68,6 +68,7 @@ class Grid {
   std::int32_t width_;
   std::int32_t height_;
   Moves moves_;
+  bool is_cluttered_;
   std::shared_ptr<const detail::GridTables> tables_;
   const std::uint8_t* exits_;
 };
@@ -112,7 +113,7 @@ class GridProblem {
   }
   Index index(Cell cell) const { return Index{cell.y} * grid_->width() + cell.x; }
   Index state_count() const { return Index{grid_->width()} * grid_->height(); }
-  Method preferred_method() const { return Method::jps; }
+  Method preferred_method() const { return grid_->is_cluttered_ ? Method::astar : Method::jps; }
 
   /// For find_path. Returns false if it has no code for the path's method.
   bool solve_its_own_way(bool keep_path, Scratch& scratch, detail::Watch& watch,

@@ -9,7 +9,8 @@
 namespace reckon::search {
 
 inline constexpr int kMostTileCells = 25;
-using Tiles = std::array<std::uint8_t, kMostTileCells>;  ///< Row by row; 0 is the blank.
+/// Row by row; 0 is the blank. A store of a byte could alias anything, and would slow each move.
+using Tiles = std::array<std::uint16_t, kMostTileCells>;
 
 /// A shape and a goal.
 class TileBoard {
@@ -44,7 +45,7 @@ class TileBoard {
 class TileManhattan {
  public:
   struct Tally {
-    std::int16_t sum = 0;
+    std::int32_t sum = 0;
 
     bool operator==(const Tally&) const = default;
   };
@@ -111,7 +112,7 @@ class SlidingTiles {
  public:
   struct State {
     Tiles tiles;
-    std::uint8_t blank;
+    std::int32_t blank;
     typename Guide::Tally tally;
 
     bool operator==(const State& other) const { return tiles == other.tiles; }
@@ -120,7 +121,7 @@ class SlidingTiles {
 
   SlidingTiles(const Guide& guide, std::span<const int> tiles) : guide_(&guide) {
     start_.tiles = guide.board().arrange(tiles);
-    start_.blank = static_cast<std::uint8_t>(std::ranges::find(tiles, 0) - tiles.begin());
+    start_.blank = static_cast<int>(std::ranges::find(tiles, 0) - tiles.begin());
     start_.tally = guide.tally(start_.tiles);
   }
 
@@ -129,18 +130,21 @@ class SlidingTiles {
   bool is_solvable() const { return guide_->board().can_solve(start_.tiles); }
   template <class Visit>
   void actions(const State& state, const Visit& visit) const {
-    for (unsigned exits = guide_->board().exits(state.blank); exits != 0; exits &= exits - 1) {
-      visit(static_cast<Direction>(std::countr_zero(exits)));
-    }
+    // Unrolled, so that each way is a constant with branches of its own.
+    const unsigned exits = guide_->board().exits(state.blank);
+    if ((exits & 1) != 0) visit(Direction::east);
+    if ((exits & 2) != 0) visit(Direction::south);
+    if ((exits & 4) != 0) visit(Direction::west);
+    if ((exits & 8) != 0) visit(Direction::north);
   }
   int make(State& state, Direction way) const {
     const int to = state.blank;
     const int from = guide_->board().beside(to, way);
-    const std::uint8_t tile = state.tiles[from];
+    const std::uint16_t tile = state.tiles[from];
     guide_->move(state.tally, tile, from, to);
     state.tiles[to] = tile;
     state.tiles[from] = 0;
-    state.blank = static_cast<std::uint8_t>(from);
+    state.blank = from;
     return 1;
   }
   void undo(State& state, Direction way) const { make(state, opposite(way)); }
@@ -148,7 +152,7 @@ class SlidingTiles {
   int heuristic(const State& state) const { return guide_->estimate(state.tally); }
   std::size_t hash(const State& state) const {
     return std::hash<std::string_view>()(
-        {reinterpret_cast<const char*>(state.tiles.data()), state.tiles.size()});
+        {reinterpret_cast<const char*>(state.tiles.data()), sizeof(Tiles)});
   }
   Method preferred_method() const { return Method::idastar; }
 

@@ -21,11 +21,11 @@ class InPlace {
 
   /// Leaves the way to a goal in the path, or nothing. Returns false if the recursion got too deep.
   bool run() {
-    for (next_bound_ = estimate(problem_, state_); next_bound_ < kBeyond && !stopped_;) {
+    for (next_bound_ = estimate(problem_, state_); next_bound_ < kBeyond;) {
       bound_ = next_bound_;
       if constexpr (std::floating_point<Sum>) bound_ *= kRounding;
       next_bound_ = kBeyond;
-      visit(0, nullptr, 0);
+      if (visit(0, nullptr, 0)) break;
     }
     std::ranges::reverse(path_);
     return !too_deep_;
@@ -45,35 +45,42 @@ class InPlace {
     return kChecksCycles && std::ranges::find(ancestors_, state_) != ancestors_.end();
   }
 
-  void visit(Sum cost, const ActionOf<P>* last, int depth) {
-    if (problem_.is_goal(state_)) {
-      stopped_ = true;
-      return path_.push_back(state_);
-    }
-    too_deep_ = depth == kMostDepth;
-    stopped_ = too_deep_ || !watch_.expand([] { return 0; });
-    if (stopped_) return;
+  // Returns whether the search is over.
+  [[gnu::flatten, gnu::noinline]] bool visit(Sum cost, const ActionOf<P>* last, int depth) {
+    const P& problem = problem_;
+    if (problem.is_goal(state_)) return note_way_back(true);
+    if (depth == kMostDepth) return too_deep_ = true;
+    if (!watch_.expand([] { return 0; })) return true;
     observer_(std::as_const(state_), static_cast<double>(cost));
     if constexpr (kChecksCycles) ancestors_.push_back(state_);
-    problem_.actions(std::as_const(state_), [&](const ActionOf<P>& action) {
-      if (stopped_) return;
-      if constexpr (requires { problem_.undoes(*last, action); }) {
-        if (last != nullptr && problem_.undoes(*last, action)) return;
+    bool is_over = false;
+    Index generated = 0;
+    const auto take = [&](const ActionOf<P>& action) __attribute__((always_inline)) {
+      if (is_over) return;
+      if constexpr (requires { problem.undoes(*last, action); }) {
+        if (last != nullptr && problem.undoes(*last, action)) return;
       }
-      ++watch_.generated;
-      const Step step = problem_.make(state_, action);
+      ++generated;
+      const Step step = problem.make(state_, action);
       if (can_be_taken(step) && !is_on_path()) {
-        const Sum total = cost + step + estimate(problem_, state_);
+        const Sum total = cost + step + estimate(problem, state_);
         if (total <= bound_) {
-          visit(cost + step, &action, depth + 1);
-        } else {
-          next_bound_ = std::min(next_bound_, total);
+          is_over = visit(cost + step, &action, depth + 1);
+        } else if (total < next_bound_) {
+          next_bound_ = total;
         }
       }
-      problem_.undo(state_, action);
-    });
+      problem.undo(state_, action);
+    };
+    problem.actions(std::as_const(state_), take);
+    watch_.generated += generated;
     if constexpr (kChecksCycles) ancestors_.pop_back();
-    if (stopped_ && !path_.empty()) path_.push_back(state_);
+    return is_over && note_way_back(!path_.empty());
+  }
+
+  [[gnu::noinline]] bool note_way_back(bool leads_to_goal) {
+    if (leads_to_goal) path_.push_back(state_);
+    return true;
   }
 
   const P& problem_;
@@ -84,7 +91,6 @@ class InPlace {
   Observer& observer_;
   Sum bound_ = 0;
   Sum next_bound_ = 0;
-  bool stopped_ = false;
   bool too_deep_ = false;
 };
 
