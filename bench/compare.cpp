@@ -36,6 +36,7 @@ std::optional<std::vector<Timing>> compare(const Lineup& lineup, const Workload&
                                            int rounds) {
   const Input input = workload.generate(lineup.contexts.back(), settings, seed);
   std::vector<Trial> trials;
+  trials.reserve(lineup.contexts.size());
   for (const Context& context : lineup.contexts) {
     trials.push_back(workload.prepare(context, input, settings));
   }

@@ -1,6 +1,7 @@
 // Prints the device's copy bandwidth: the ceiling for every kernel that is bound by memory.
 #include <algorithm>
 #include <cstdio>
+#include <print>
 
 #include "reckon/reckon.hpp"
 
@@ -18,9 +19,9 @@ int main() try {
     copy(context, from.view(), to.view());
     best = std::min(best, run.seconds() - start);
   }
-  std::printf("%.0f GB/s, counting bytes read and written\n", 2e-9 * kBytes / best);
+  std::println("{:.0f} GB/s, counting bytes read and written", 2e-9 * kBytes / best);
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::println(stderr, "{}", error.what());
   return 1;
 }

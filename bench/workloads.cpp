@@ -65,7 +65,7 @@ std::vector<const Workload*> select_workloads(std::span<const std::string> names
     const auto matches = [&](const std::string& n) {
       return n == workload.family || n == workload.name;
     };
-    if (!names.empty() && std::none_of(names.begin(), names.end(), matches)) continue;
+    if (!names.empty() && std::ranges::none_of(names, matches)) continue;
     selected.push_back(&workload);
     for (const Parameter& parameter : workload.parameters) known_parameters.insert(parameter.name);
   }
@@ -93,9 +93,9 @@ bool same_answer(const Outcome& a, const Outcome& b) {
   }
   double scale = 0;
   for (const double value : a.answer) scale = std::max(scale, std::abs(value));
-  return a.work == b.work &&
-         std::equal(a.answer.begin(), a.answer.end(), b.answer.begin(), b.answer.end(),
-                    [&](double x, double y) { return std::abs(x - y) <= a.tolerance * scale; });
+  return a.work == b.work && std::ranges::equal(a.answer, b.answer, [&](double x, double y) {
+           return std::abs(x - y) <= a.tolerance * scale;
+         });
 }
 
 }  // namespace reckon::bench

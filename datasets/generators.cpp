@@ -50,7 +50,7 @@ Mdp generate(const Context& context, const GridWorld& grid, std::uint64_t seed) 
     std::array<Index, 4> moves = {row > 0 ? cell - side : cell, column + 1 < side ? cell + 1 : cell,
                                   row + 1 < side ? cell + side : cell,
                                   column > 0 ? cell - 1 : cell};
-    std::replace_if(moves.begin(), moves.end(), is_wall, cell);
+    std::ranges::replace_if(moves, is_wall, cell);
     for (int action = 0; action < 4; ++action) {
       add(action, moves[action], 1 - grid.slip, -1);
       add(action, moves[(action + 1) % 4], grid.slip / 2, -1);

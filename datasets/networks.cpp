@@ -12,8 +12,9 @@ namespace {
 
 int pick(std::span<const double> row, double fraction) {
   int state = 0;
-  for (int next = 0; next < std::ssize(row) && fraction >= 0; fraction -= row[next++]) {
+  for (int next = 0; next < std::ssize(row) && fraction >= 0; ++next) {
     if (row[next] > 0) state = next;
+    fraction -= row[next];
   }
   return state;
 }

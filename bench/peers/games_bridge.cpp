@@ -80,6 +80,7 @@ const char* reckon_rollouts(const Context* context, bool othello, const char* li
                   [&]<class Target>(Target) {
                     return loop == 1
                                ? Target::template call<scalar_playouts<G>>(&positions, playouts)
+                               // NOLINTNEXTLINE(misc-redundant-expression): the functions differ.
                                : Target::template call<scalar_steps<G>>(&positions, playouts);
                   }) /
               static_cast<double>(playouts);

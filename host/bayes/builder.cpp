@@ -56,7 +56,7 @@ void check_rows(const Network& network, Node& node, RowSums sums) {
   const auto waits = [&](int variable) { return waiting[variable] > 0; };
   const auto waiting_parent = [&](int variable) {
     const std::span<const int> parents = network.nodes[variable].parents();
-    return *std::find_if(parents.begin(), parents.end(), waits);
+    return *std::ranges::find_if(parents, waits);
   };
   int start = 0;
   while (!waits(start)) ++start;
@@ -65,7 +65,7 @@ void check_rows(const Network& network, Node& node, RowSums sums) {
   for (int each = start; cycle.empty() || each != start; each = waiting_parent(each)) {
     cycle.push_back(network.nodes[each].variable.name);
   }
-  std::reverse(cycle.begin(), cycle.end());
+  std::ranges::reverse(cycle);
   throw InvalidInput("the arcs form a cycle through " + bayes::list_names(cycle));
 }
 

@@ -119,7 +119,7 @@ class Compiler {
         ++leaf.observed.count;
       }
     }
-    std::sort(scope_.begin(), scope_.end());
+    std::ranges::sort(scope_);
     for (const int rank : scope_) {
       const int member = circuit_.variable_of[rank];
       circuit_.axes.push_back({sizes_[rank], stride_in(family, member, network_.sizes)});
@@ -159,8 +159,7 @@ class Compiler {
     }
     if (bucket_.size() == 1) return multiply(bucket_.front(), kOne);
     if (bucket_.size() > kMostForPairing) {
-      std::stable_sort(bucket_.begin(), bucket_.end(),
-                       [&](int a, int b) { return cells(a) > cells(b); });
+      std::ranges::stable_sort(bucket_, [&](int a, int b) { return cells(a) > cells(b); });
     }
     while (bucket_.size() > 1) {
       if (bucket_.size() > 2) move_best_pair_last();

@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "host/bayes/circuit.hpp"
 #include "reckon/core/parallel.hpp"
@@ -71,9 +72,9 @@ Slice add_map(Circuit& circuit, std::span<const Dimension> block, int block_cell
 // Neighbors that run on from each other in both tables become one loop.
 Slice add_loops(Circuit& circuit, std::span<const Dimension> outer, bool kept) {
   Slice added = {std::ssize(circuit.loops)};
-  for (auto each = outer.rbegin(); each != outer.rend(); ++each) {
-    if ((each->strides[0] != 0) != kept) continue;
-    Loop loop = {each->size, each->strides[1], each->strides[2]};
+  for (const auto& each : std::views::reverse(outer)) {
+    if ((each.strides[0] != 0) != kept) continue;
+    Loop loop = {each.size, each.strides[1], each.strides[2]};
     if (added.count > 0 && circuit.loops.back().a == loop.size * loop.a &&
         circuit.loops.back().b == loop.size * loop.b) {
       loop.size *= circuit.loops.back().size;

@@ -40,7 +40,7 @@ void trace_back(const Network& network, const Circuit& circuit, const Evaluation
     for_each_cell(axes_between(open, scopes[side], network.sizes),
                   [&](Index cell, Index offset) { scores[cell] += cells[offset]; });
   }
-  Index best = std::max_element(scores.begin(), scores.end()) - scores.begin();
+  Index best = std::ranges::max_element(scores) - scores.begin();
   for (auto each = open.rbegin(); each != open.rend(); best /= network.sizes[*each++]) {
     states[*each] = static_cast<std::int32_t>(best % network.sizes[*each]);
   }
@@ -156,7 +156,7 @@ Explanation most_probable_explanation(const Context& context, const BayesNet& ne
   for (auto step = circuit.steps.rbegin(); step != circuit.steps.rend(); ++step) {
     trace_back(network, circuit, evaluation, *step, states);
   }
-  std::replace(states.begin(), states.end(), kUnobserved, 0);  // Variables with one state.
+  std::ranges::replace(states, kUnobserved, 0);  // Variables with one state.
   return {std::move(states), evaluation.log_evidence(), StopReason::converged, run.report()};
 }
 

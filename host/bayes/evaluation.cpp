@@ -123,7 +123,8 @@ Evaluation::Outcome Evaluation::evaluate(Arithmetic arithmetic) {
   for (Index i = 0; i < std::ssize(circuit_.steps); ++i) {
     const Step& step = circuit_.steps[i];
     contract(step, function);
-    if ((unchecked += step.cells) >= kCellsBetweenChecks) {
+    unchecked += step.cells;
+    if (unchecked >= kCellsBetweenChecks) {
       if (run_.interrupted()) return Outcome::interrupted;
       unchecked = 0;
     }

@@ -26,13 +26,13 @@ std::vector<int> sizes_of(const Scope& scope) {
 
 std::vector<int> first_numbers(std::size_t count) {
   std::vector<int> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::iota(numbers, 0);
   return numbers;
 }
 
 int position_or_end(const Scope& scope, std::string_view name) {
   const auto named = [&](const Variable& variable) { return variable.name == name; };
-  return static_cast<int>(std::find_if(scope.begin(), scope.end(), named) - scope.begin());
+  return static_cast<int>(std::ranges::find_if(scope, named) - scope.begin());
 }
 
 int position(const Scope& scope, std::string_view name) {

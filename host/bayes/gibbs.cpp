@@ -16,7 +16,6 @@
 namespace reckon::bayes {
 namespace {
 
-using sampling::ChainJob;
 using sampling::kChainMultiple;
 
 constexpr Index kLeastLength = 128;
@@ -122,7 +121,7 @@ class Gibbs {
     for (const int variable : network.order) {
       if (core_roles[variable] != Role::absent) tables.push_back(log_table(question_, variable));
     }
-    const bool tied = std::any_of(tables.begin(), tables.end(), [](const LogTable& table) {
+    const bool tied = std::ranges::any_of(tables, [](const LogTable& table) {
       const auto [least, greatest] = std::ranges::minmax(table.logs);
       return greatest - least > kTyingRange * std::numbers::ln2;
     });

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <ranges>
 
 #include "host/bayes/axes.hpp"
 #include "kernels/sampling/steps.hpp"
@@ -56,7 +57,7 @@ Beliefs rough_beliefs(const Question& question, std::span<const int> variables) 
 
 // The largest cap under which the ordering's tables have `cells` cells in all.
 double cap_for(std::vector<double> tables, double cells) {
-  std::sort(tables.begin(), tables.end());
+  std::ranges::sort(tables);
   for (std::size_t i = 0; i < tables.size(); cells -= tables[i++]) {
     const double share = cells / static_cast<double>(tables.size() - i);
     if (tables[i] > share) return share;
@@ -85,8 +86,8 @@ class CappedElimination {
   }
 
   Guide finish(ProgramBuilder builder) {
-    for (auto each = draws_.rbegin(); each != draws_.rend(); ++each) {
-      builder.add_draw(builder.program.proposal, each->scope, each->rows);
+    for (const auto& each : std::views::reverse(draws_)) {
+      builder.add_draw(builder.program.proposal, each.scope, each.rows);
     }
     const bool has_cuts = !errors_.empty();
     log_constant_ +=
@@ -199,7 +200,7 @@ double merit(const Context& context, const Guide& guide, std::uint64_t seed) {
     for (const sampling::Audited& each : group) sum += std::exp2(each.weight - top);
     estimates.push_back(top > -kInfinity ? top * std::numbers::ln2 + std::log(sum) : top);
   }
-  std::sort(estimates.begin(), estimates.end());
+  std::ranges::sort(estimates);
   return guide.log_constant + estimates[estimates.size() / 2];
 }
 

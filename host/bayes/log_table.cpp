@@ -8,7 +8,7 @@
 namespace reckon::bayes {
 
 bool LogTable::holds(int variable) const {
-  return std::find(scope.begin(), scope.end(), variable) != scope.end();
+  return std::ranges::find(scope, variable) != scope.end();
 }
 
 void LogTable::multiply(const LogTable& other, std::span<const int> sizes) {
@@ -43,9 +43,8 @@ LogTable log_table(const Question& question, int variable) {
 
 std::vector<LogTable> absorb_subsets(std::vector<LogTable> tables, std::span<const int> sizes) {
   constexpr std::size_t kMostTried = 32;  // Keeps the time linear around a hub.
-  std::stable_sort(tables.begin(), tables.end(), [](const LogTable& a, const LogTable& b) {
-    return a.logs.size() > b.logs.size();
-  });
+  std::ranges::stable_sort(
+      tables, [](const LogTable& a, const LogTable& b) { return a.logs.size() > b.logs.size(); });
   std::vector<LogTable> kept;
   std::vector<std::vector<std::size_t>> holders(sizes.size());
   const std::vector<std::size_t> first_table = {0};
@@ -56,9 +55,9 @@ std::vector<LogTable> absorb_subsets(std::vector<LogTable> tables, std::span<con
       if (fewer) hosts = holders[variable];
     }
     hosts = hosts.first(std::min(hosts.size(), kMostTried));
-    const auto host = std::find_if(hosts.begin(), hosts.end(), [&](std::size_t each) {
-      return std::all_of(table.scope.begin(), table.scope.end(),
-                         [&](int variable) { return kept[each].holds(variable); });
+    const auto host = std::ranges::find_if(hosts, [&](std::size_t each) {
+      return std::ranges::all_of(table.scope,
+                                 [&](int variable) { return kept[each].holds(variable); });
     });
     if (host != hosts.end()) {
       kept[*host].multiply(table, sizes);

@@ -9,7 +9,7 @@
 namespace reckon {
 
 int Variable::state(std::string_view state_name) const {
-  const auto found = std::find(states.begin(), states.end(), state_name);
+  const auto found = std::ranges::find(states, state_name);
   if (found != states.end()) return static_cast<int>(found - states.begin());
   throw InvalidInput(message("'", name, "' has no state '", state_name, "'; its states are ",
                              bayes::list_names(states)));
@@ -33,9 +33,9 @@ void check_variable(const Variable& variable) {
   if (variable.name.empty()) throw InvalidInput("a variable has no name");
   if (variable.states.empty()) refuse("has no states");
   std::vector<std::string_view> sorted(variable.states.begin(), variable.states.end());
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   if (sorted.front().empty()) refuse("has a state with no name");
-  const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
+  const auto twice = std::ranges::adjacent_find(sorted);
   if (twice != sorted.end()) refuse("has the state '", *twice, "' twice");
 }
 
@@ -122,6 +122,7 @@ Evidence BayesNet::observe(const NamedStates& assignment) const {
 Factor BayesNet::factor(int variable) const {
   const bayes::Node& node = network_->at(variable);
   std::vector<Variable> scope;
+  scope.reserve(node.family.size());
   for (const int member : node.family) scope.push_back(network_->nodes[member].variable);
   return {std::move(scope), node.table};
 }
@@ -149,8 +150,8 @@ std::vector<int> BayesNet::markov_blanket(int variable) const {
     blanket.insert(blanket.end(), family.begin(), family.end());
   }
   std::erase(blanket, variable);
-  std::sort(blanket.begin(), blanket.end());
-  blanket.erase(std::unique(blanket.begin(), blanket.end()), blanket.end());
+  std::ranges::sort(blanket);
+  blanket.erase(std::ranges::unique(blanket).begin(), blanket.end());
   return blanket;
 }
 

@@ -153,7 +153,7 @@ Plan::Plan(const Context& context, BayesNet model, const PlanOptions& options)
 
   for (Splitter::Part& part : Splitter(network, options, std::move(sometimes)).split(waiting)) {
     const auto left_out = [&](int target) { return part.roles[target] == Role::absent; };
-    const auto answered = std::partition(waiting.begin(), waiting.end(), left_out);
+    const auto answered = std::ranges::partition(waiting, left_out).begin();
     improve_ordering(network, part.roles, {kMostCells, options.order}, part.ordering);
     circuits.push_back(compile_within_budget(context, network, part.roles, part.ordering,
                                              {.marginals = {answered, waiting.end()}}));

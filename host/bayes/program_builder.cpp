@@ -16,9 +16,7 @@ using sampling::kMantissaRange;
 using sampling::kTablePadding;
 using sampling::Range;
 
-int bits_for(int states) {
-  return static_cast<int>(std::bit_width(static_cast<unsigned>(states - 1)));
-}
+int bits_for(int states) { return std::bit_width(static_cast<unsigned>(states - 1)); }
 
 template <class T>
 std::int32_t end_of(const std::vector<T>& array) {
@@ -39,7 +37,7 @@ class AliasRows {
       shares_[bucket] = bucket < std::ssize(row) && sum > 0 ? row[bucket] / sum * buckets : 0;
       pending_[shares_[bucket] < 1 ? small++ : --large] = bucket;
     }
-    const auto likeliest = static_cast<int>(std::max_element(row.begin(), row.end()) - row.begin());
+    const auto likeliest = static_cast<int>(std::ranges::max_element(row) - row.begin());
     while (small > 0) {
       const int bucket = pending_[--small];
       int alias = likeliest;  // If only rounding has left the bucket short.

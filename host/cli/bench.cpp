@@ -59,8 +59,7 @@ std::string describe_rate(double rate) {
 }
 
 bool agrees(const Row& row) {
-  return std::all_of(row.timings.begin(), row.timings.end(),
-                     [](const auto& t) { return t.agrees; });
+  return std::ranges::all_of(row.timings, [](const auto& t) { return t.agrees; });
 }
 
 void print_table(const bench::Lineup& lineup, const std::vector<Row>& rows) {
@@ -135,7 +134,7 @@ void run_bench(Invocation& invocation, const Settings& settings) {
   } else {
     print_table(lineup, rows);
   }
-  if (const auto row = std::find_if_not(rows.begin(), rows.end(), agrees); row != rows.end()) {
+  if (const auto row = std::ranges::find_if_not(rows, agrees); row != rows.end()) {
     throw NoAnswer(std::format("the backends' answers differ on {}", row->workload->name));
   }
 }

@@ -81,8 +81,7 @@ Input load(Invocation& invocation, const Settings& settings) {
     input.data.weights = load_weights(invocation, settings, input.data.row_count);
 
   const std::vector<double>& weights = input.data.weights;
-  const auto negative =
-      std::find_if(weights.begin(), weights.end(), [](double weight) { return weight < 0; });
+  const auto negative = std::ranges::find_if(weights, [](double weight) { return weight < 0; });
   if (negative != weights.end()) {
     throw InvalidInput(message(weights_in_file ? settings.weights : settings.table, ": row ",
                                negative - weights.begin() + 1,

@@ -177,7 +177,7 @@ Option outputs_option(std::vector<std::string>& paths) {
 }
 
 void require_drawable(const std::vector<std::string>& paths, bool has_grid) {
-  if (has_grid || std::none_of(paths.begin(), paths.end(), is_picture)) return;
+  if (has_grid || std::ranges::none_of(paths, is_picture)) return;
   throw InvalidInput("--output: only a grid world can be drawn as SVG");
 }
 

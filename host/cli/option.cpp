@@ -88,7 +88,7 @@ Option one_of(std::string names, std::vector<std::string> words,
   for (const std::string& word : words) listed += (listed.empty() ? "" : "|") + word;
   return {std::move(names), listed, std::move(help),
           [listed, words = std::move(words), set = std::move(set)](const std::string& text) {
-            const auto found = std::find(words.begin(), words.end(), text);
+            const auto found = std::ranges::find(words, text);
             if (found == words.end()) throw InvalidInput("'" + text + "' is not one of " + listed);
             set(found - words.begin());
           }};

@@ -41,7 +41,7 @@ Context::Context(ContextOptions options)
 
   static const std::vector<Simd> supported = supported_simd();
   if (options_.simd == Simd::automatic) options_.simd = supported.back();
-  if (std::find(supported.begin(), supported.end(), options_.simd) == supported.end()) {
+  if (std::ranges::find(supported, options_.simd) == supported.end()) {
     throw BackendError(message("this processor does not have ", to_string(options_.simd)));
   }
 }

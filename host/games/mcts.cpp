@@ -175,13 +175,13 @@ MctsChoice choose_move(std::span<const Node> top, bool chance_moves, double leas
           std::pair(move.visits, move.value) > std::pair(open->visits, open->value)) {
         open = &move;
       }
-    } else if (proven == nullptr || move.value > proven->value) {
-      proven = &move;
-    } else if (move.value == proven->value &&
-               (move.value <= least_return ? move.visits > proven->visits
-                                           : move.visits < proven->visits)) {
-      proven = &move;  // The plainest win, or the loss that was hardest to see.
+      continue;
     }
+    // Of equal values: the plainest win, or the loss that was hardest to see.
+    const auto rank = [&](const MoveStatistics& each) {
+      return std::pair(each.value, (each.value <= least_return ? 1 : -1) * Index{each.visits});
+    };
+    if (proven == nullptr || rank(move) > rank(*proven)) proven = &move;
   }
   choice.proven = root.proven != 0;
   const bool take_proven =

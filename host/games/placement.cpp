@@ -21,7 +21,7 @@ bool backends_agree(const Context& cpu, const Context& cuda) {
   };
   const MctsOptions options = {.simulations = 2000};
   const std::vector<MctsChoice> choices = mcts(cuda, positions, options).choices;
-  return std::all_of(choices.begin(), choices.end(), wins) && wins(mcts(cuda, open_three, options));
+  return std::ranges::all_of(choices, wins) && wins(mcts(cuda, open_three, options));
 }
 
 }  // namespace

@@ -90,11 +90,10 @@ bool resembles_number(std::string_view cell) {
   if (marks_missing_value(cell) || parse_any_number(cell, '.')) return true;
   // Digits with no letter before them: 1.5x, (3), $4, or a typographic minus sign and a number.
   const std::string lower = lower_case(cell);
-  const auto first = std::find_if(lower.begin(), lower.end(),
-                                  [](char c) { return is_digit(c) || (c >= 'a' && c <= 'z'); });
+  const auto first =
+      std::ranges::find_if(lower, [](char c) { return is_digit(c) || (c >= 'a' && c <= 'z'); });
   const std::string_view before(lower.begin(), first);
-  const bool ascii =
-      std::all_of(before.begin(), before.end(), [](char c) { return (c & 0x80) == 0; });
+  const bool ascii = std::ranges::all_of(before, [](char c) { return (c & 0x80) == 0; });
   return first != lower.end() && is_digit(*first) &&
          (before == "\u2212" || (ascii && !before.starts_with('\'')));
 }

@@ -23,13 +23,13 @@ Header::Header(std::span<const std::string> names) : names_(names) {
     exact_.emplace_back(names[column], column);
     simplified_.emplace_back(simplify(names[column]), column);
   }
-  std::sort(exact_.begin(), exact_.end());
-  std::sort(simplified_.begin(), simplified_.end());
+  std::ranges::sort(exact_);
+  std::ranges::sort(simplified_);
 }
 
 std::optional<Index> Header::find(std::string_view name) const {
   const auto find_in = [&](const Entries& entries, const std::string& key) -> std::optional<Index> {
-    const auto found = std::lower_bound(entries.begin(), entries.end(), std::pair(key, Index{0}));
+    const auto found = std::ranges::lower_bound(entries, std::pair(key, Index{0}));
     if (found == entries.end() || found->first != key) return std::nullopt;
     if (found + 1 != entries.end() && found[1].first == key) {
       throw InvalidInput(message("columns ", found->second + 1, " and ", found[1].second + 1,

@@ -146,16 +146,16 @@ Index find_first_data(const Sample& sample) {
   const Index numeric_columns = std::count(sample.numeric.begin(), sample.numeric.end(), true);
   if (numeric_columns == 0) {
     // With nothing but text below it, the first full row is the header.
-    const auto full = std::find_if(rows.begin(), rows.end(),
-                                   [&](const Row& row) { return row.width() >= sample.width; });
+    const auto full =
+        std::ranges::find_if(rows, [&](const Row& row) { return row.width() >= sample.width; });
     const bool has_number = std::any_of(full->cells.begin(), full->cells.end(), is_number);
     return full - rows.begin() + (has_number ? 0 : 1);
   }
   const auto is_data = [&](const Row& row) { return could_be_data(sample, row); };
-  auto first = std::find_if(rows.begin(), rows.end(), [&](const Row& row) {
+  auto first = std::ranges::find_if(rows, [&](const Row& row) {
     return is_data(row) && count_cells(sample, row, is_number) == numeric_columns;
   });
-  if (first == rows.end()) first = std::find_if(rows.begin(), rows.end(), is_data);
+  if (first == rows.end()) first = std::ranges::find_if(rows, is_data);
   while (first != rows.begin() && is_data(first[-1])) --first;
   return first - rows.begin();
 }
@@ -169,8 +169,7 @@ Top find_top(const Sample& sample, std::optional<bool> has_header) {
   const auto& rows = sample.rows;
   if (has_header == false) {
     const auto is_comment = [](const Row& row) { return row.comment; };
-    return {.header = {},
-            .data = std::find_if_not(rows.begin(), rows.end(), is_comment) - rows.begin()};
+    return {.header = {}, .data = std::ranges::find_if_not(rows, is_comment) - rows.begin()};
   }
   const Index data = find_first_data(sample);
   const bool comment_under_header =
@@ -215,7 +214,7 @@ void question_counting_row(const Text& text, std::span<const Row> rows, Layout& 
   constexpr std::size_t kTellingRows = 4;
   if (!counts_up(rows[0].cells)) return;
   const auto has_only_fractions = [](const Row& row) {
-    return std::all_of(row.cells.begin(), row.cells.end(), [](const std::string& cell) {
+    return std::ranges::all_of(row.cells, [](const std::string& cell) {
       return cell.find_first_of(".,eE") != std::string::npos;
     });
   };
@@ -240,8 +239,7 @@ char find_decimal_mark(const Text& text, const Layout& layout) {
   while (cursor.next_row() && cursor.position() - layout.data < kDecimalSearchBytes) {
     while (cursor.has_cell()) {
       const std::string_view cell = cursor.text();
-      const auto mark =
-          std::find_if(cell.begin(), cell.end(), [](char c) { return c == '.' || c == ','; });
+      const auto mark = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
       if (mark == cell.end() || !parse_number(cell, *mark)) continue;
       if (!could_group_thousands(cell, *mark)) {
         if (*mark == '.') return '.';

@@ -10,7 +10,7 @@
 namespace reckon::io {
 
 inline std::string_view take_word(std::string_view& line) {
-  const auto first = std::find_if_not(line.begin(), line.end(), is_padding);
+  const auto first = std::ranges::find_if_not(line, is_padding);
   const auto last = std::find_if(first, line.end(), is_padding);
   line = {last, line.end()};
   return {first, last};

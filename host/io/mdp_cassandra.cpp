@@ -2,6 +2,7 @@
 // a later one replaces an earlier one, so entries are kept as written and replayed for each row.
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <unordered_map>
 
 #include "host/io/cells.hpp"
@@ -31,8 +32,8 @@ class Tokens {
         ++line_;
       }
     }
-    const auto end = std::find_if(rest_.begin(), rest_.end(),
-                                  [](char c) { return is_space(c) || c == ':' || c == '#'; });
+    const auto end =
+        std::ranges::find_if(rest_, [](char c) { return is_space(c) || c == ':' || c == '#'; });
     const std::size_t size = rest_.starts_with(':') ? 1 : end - rest_.begin();
     const std::string_view taken = std::exchange(next_, rest_.substr(0, size));
     rest_.remove_prefix(size);
@@ -131,10 +132,10 @@ class Writes {
       const auto found = rows_.find(row);
       if (found == rows_.end()) continue;
       const auto added = writes.insert(writes.end(), found->second.begin(), found->second.end());
-      std::inplace_merge(writes.begin(), added, writes.end(),
-                         [](const Write& a, const Write& b) { return a.order < b.order; });
+      std::ranges::inplace_merge(writes, added,
+                                 [](const Write& a, const Write& b) { return a.order < b.order; });
     }
-    const auto last = std::find_if(writes.rbegin(), writes.rend(), [](const Write& write) {
+    const auto last = std::ranges::find_if(std::views::reverse(writes), [](const Write& write) {
       return write.column == kAll && write.observation == kAll;
     });
     if (last != writes.rend()) writes.erase(writes.begin(), last.base() - 1);
@@ -152,12 +153,12 @@ class Writes {
           cells.push_back({column, write.value});
       }
     }
-    std::stable_sort(cells.begin(), cells.end(),
-                     [](const Cell& a, const Cell& b) { return a.column < b.column; });
-    const auto latest = std::unique(cells.rbegin(), cells.rend(), [](const Cell& a, const Cell& b) {
-      return a.column == b.column;
-    });
-    cells.erase(cells.begin(), latest.base());
+    std::ranges::stable_sort(cells,
+                             [](const Cell& a, const Cell& b) { return a.column < b.column; });
+    const auto latest =
+        std::ranges::unique(std::views::reverse(cells),
+                            [](const Cell& a, const Cell& b) { return a.column == b.column; });
+    cells.erase(cells.begin(), latest.begin().base());
     std::erase_if(cells, [](const Cell& cell) { return cell.value == 0; });
     return cells;
   }
@@ -350,8 +351,8 @@ class CassandraModel {
     const Index sights = observed_ ? observations_.size : 1;
     std::vector<double> table(cells.size() * sights);
     for (const Writes::Write& write : rewards_.of(action, state)) {
-      const auto [first, last] = std::equal_range(
-          cells.begin(), cells.end(), Cell{write.column, 0}, [&](const Cell& a, const Cell& b) {
+      const auto [first, last] =
+          std::ranges::equal_range(cells, Cell{write.column, 0}, [&](const Cell& a, const Cell& b) {
             return write.column != kAll && a.column < b.column;
           });
       for (auto cell = first; cell != last; ++cell) {

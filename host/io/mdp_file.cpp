@@ -90,8 +90,7 @@ std::vector<std::int32_t> MdpDescription::find_states(const std::string& name) c
   if (const auto label = labels.find(name); label != labels.end()) return label->second;
   if (state_names.empty()) {
     if (const auto number = state_numbered(name, states)) return {*number};
-  } else if (const auto found = std::find(state_names.begin(), state_names.end(), name);
-             found != state_names.end()) {
+  } else if (const auto found = std::ranges::find(state_names, name); found != state_names.end()) {
     return {static_cast<std::int32_t>(found - state_names.begin())};
   }
   constexpr std::size_t kLongestList = 200;

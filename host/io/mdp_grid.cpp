@@ -52,6 +52,7 @@ struct Legend {
     for (const char open : {'.', 'S', 'F'})
       kinds[open] = kinds[open].value_or(CellKind{CellRole::open, step});
     std::vector<CellKind> all;
+    all.reserve(kinds.size());
     for (const std::optional<CellKind>& kind : kinds) all.push_back(kind.value_or(CellKind{}));
     return all;
   }

@@ -121,7 +121,7 @@ class Picture {
       svg += rectangle(x + inset, y + inset, size_ - 2 * inset, size_ - 2 * inset, "none",
                        message(R"( stroke=")", ink, '"'));
     }
-    const auto favorite = std::max_element(tile.votes.begin(), tile.votes.end());
+    const auto favorite = std::ranges::max_element(tile.votes);
     const bool has_arrow = *favorite > 0;
     const double middle = x + size_ / 2.0;
     if (has_arrow) {
@@ -163,7 +163,7 @@ void write_grid_svg(const std::filesystem::path& path, const GridWorld& grid,
   if (std::ssize(values) != states || (!policy.empty() && std::ssize(policy) != states)) {
     throw InvalidInput(message("the values and the policy must have ", states, " entries"));
   }
-  if (std::any_of(policy.begin(), policy.end(), [](int a) { return a < kNoAction || a > 3; })) {
+  if (std::ranges::any_of(policy, [](int a) { return a < kNoAction || a > 3; })) {
     throw InvalidInput("a grid world's actions are 0 to 3");
   }
   OutputFile file(path);

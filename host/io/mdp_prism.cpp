@@ -33,8 +33,8 @@ class ExplicitModel {
     read_rows();
     if (rows_.empty()) file.fail("the file has no transitions");
     const auto before = [](const Row& a, const Row& b) { return key_of(a) < key_of(b); };
-    if (!std::is_sorted(rows_.begin(), rows_.end(), before)) {
-      std::sort(rows_.begin(), rows_.end(), before);
+    if (!std::ranges::is_sorted(rows_, before)) {
+      std::ranges::sort(rows_, before);
     }
     check_counts(file);
   }
@@ -175,8 +175,8 @@ class ExplicitModel {
         of_state ? Transition{words.index("the state", states_)} : read_place(words);
     const double reward = words.number("the reward");
     words.end();
-    const auto [first, last] = std::equal_range(
-        rows_.begin(), rows_.end(), place, [&](const Transition& a, const Transition& b) {
+    const auto [first, last] =
+        std::ranges::equal_range(rows_, place, [&](const Transition& a, const Transition& b) {
           return of_state ? a.state < b.state : key_of(a) < key_of(b);
         });
     if (first == last && !of_state) words.fail("the model has no such transition");

@@ -167,8 +167,8 @@ class TransitionReader {
 
   std::int32_t count(const Numbering& numbering, std::string_view what) const {
     if (numbering.is_named()) return numbering.names.size();
-    const auto highest = std::max_element(numbering.highest.begin(), numbering.highest.end(),
-                                          [](auto& a, auto& b) { return a.number < b.number; });
+    const auto highest = std::ranges::max_element(
+        numbering.highest, [](auto& a, auto& b) { return a.number < b.number; });
     if (highest->number >= most_numbers_for(rows_)) {
       throw InvalidInput(message(text_.layout().file, ": line ", highest->line, ": ", what, " ",
                                  highest->number,

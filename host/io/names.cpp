@@ -76,7 +76,7 @@ std::vector<std::int32_t> NameIndex::find_all(const NameIndex& other) const {
 }
 
 void NameIndex::add_missing(const NameIndex& other, std::vector<std::int32_t>& numbers) {
-  if (std::find(numbers.begin(), numbers.end(), -1) == numbers.end()) return;
+  if (std::ranges::find(numbers, -1) == numbers.end()) return;
   look_ahead(other, [&](std::int32_t i, std::uint32_t hash) {
     if (numbers[i] < 0) numbers[i] = find_or_insert(other[i], hash);
   });

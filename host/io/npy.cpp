@@ -33,7 +33,7 @@ std::string read_dictionary(InputFile& file) {
   if (length > kMostHeaderBytes) file.fail("the .npy header claims to be ", length, " bytes long");
   std::string dictionary = file.read_header(length);
   std::erase_if(dictionary, is_padding);
-  std::replace(dictionary.begin(), dictionary.end(), '"', '\'');
+  std::ranges::replace(dictionary, '"', '\'');
   return dictionary;
 }
 

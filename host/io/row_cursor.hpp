@@ -93,7 +93,8 @@ class RowCursor {
 
   void skip_line_end() {
     if (at_ == end_) return;
-    if (*at_++ == '\r' && at_ != end_ && *at_ == '\n') ++at_;
+    const char first = *at_++;
+    if (first == '\r' && at_ != end_ && *at_ == '\n') ++at_;
     ++line_;
   }
 

@@ -12,7 +12,7 @@ std::string_view Scanner::rest() {
     while (position_ < chars_.size() && is_space(chars_[position_])) ++position_;
     const std::string_view left = chars_.substr(position_);
     if (!syntax_.line_comment.empty() && left.starts_with(syntax_.line_comment)) {
-      position_ += std::find_if(left.begin(), left.end(), is_line_end) - left.begin();
+      position_ += std::ranges::find_if(left, is_line_end) - left.begin();
     } else if (syntax_.block_comments && left.starts_with("/*")) {
       const std::size_t end = left.find("*/", 2);
       if (end == std::string_view::npos) fail_at(position_, "this comment never ends");
@@ -44,7 +44,7 @@ std::string_view Scanner::peek_word() {
   const auto ends_word = [&](char c) {
     return !is_digit(c) && (is_space(c) || syntax_.punctuation.contains(c));
   };
-  return {left.begin(), std::find_if(left.begin(), left.end(), ends_word)};
+  return {left.begin(), std::ranges::find_if(left, ends_word)};
 }
 
 bool Scanner::take_keyword(std::string_view keyword) {

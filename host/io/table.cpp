@@ -25,7 +25,7 @@ TableFormat find_format(InputFile& file) {
 // For each column of `model`, the column of `table` that holds it.
 std::vector<Index> find_sources(const Table& table, const Table& model) {
   std::vector<Index> sources(model.column_count);
-  std::iota(sources.begin(), sources.end(), 0);
+  std::ranges::iota(sources, 0);
   if (!table.column_names.empty() && !model.column_names.empty() &&
       table.column_names != model.column_names) {
     const Header header(table.column_names);

@@ -73,7 +73,7 @@ bool convert_to_utf8(std::string_view bytes, const std::string& encoding, const 
 Index count_line_ends(std::string_view chars) { return take_census(chars).line_ends; }
 
 std::string_view take_line(std::string_view& chars) {
-  const std::string_view line(chars.begin(), std::find_if(chars.begin(), chars.end(), is_line_end));
+  const std::string_view line(chars.begin(), std::ranges::find_if(chars, is_line_end));
   chars.remove_prefix(line.size());
   if (!chars.empty()) chars.remove_prefix(chars.starts_with("\r\n") ? 2 : 1);
   return line;

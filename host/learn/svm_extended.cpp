@@ -131,7 +131,7 @@ class ExtendedTrainer final : public TrainSteps {
       for (auto at = kind.begin(); at != end; ++at) members.push_back(at->second);
     }
     std::ranges::sort(members);
-    members.erase(std::unique(members.begin(), members.end()), members.end());
+    members.erase(std::ranges::unique(members).begin(), members.end());
     return members;
   }
 

@@ -87,7 +87,7 @@ class Predictor {
 
   static const SvmModel& checked(const SvmModel& model) {
     check_model(model);
-    return model;
+    return model;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller keeps it.
   }
   bool is_linear() const { return model_.kernel.type == KernelType::linear; }
 
@@ -121,6 +121,7 @@ class Predictor {
       return false;
     }
     std::vector<double> roots;
+    roots.reserve(sources.points.squared_norms.size());
     for (const double norm : sources.points.squared_norms)
       roots.push_back(rounding_root(encoding, norm));
     // As in training, doubles are held to the worst case, and floats to the likely one.

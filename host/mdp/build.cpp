@@ -50,8 +50,8 @@ class StateReader {
       return std::tie(a.action, a.next_state, a.probability, a.reward) <
              std::tie(b.action, b.next_state, b.probability, b.reward);
     };
-    if (!std::is_sorted(transitions_.begin(), transitions_.end(), before)) {
-      std::sort(transitions_.begin(), transitions_.end(), before);
+    if (!std::ranges::is_sorted(transitions_, before)) {
+      std::ranges::sort(transitions_, before);
     }
     for (auto begin = transitions_.begin(); begin != transitions_.end();) {
       const auto end = std::find_if(begin, transitions_.end(),
@@ -114,7 +114,7 @@ class StateReader {
 
   double expected_reward(std::span<const Transition> row, double total) {
     const double first = row.front().reward;
-    if (std::all_of(row.begin(), row.end(), [&](const auto& t) { return t.reward == first; })) {
+    if (std::ranges::all_of(row, [&](const auto& t) { return t.reward == first; })) {
       return first;
     }
     CompensatedSum sum;

@@ -184,7 +184,8 @@ bool try_stencils(const Context& context, PackedModel& model) {
   std::optional<Classes> stencils = find_stencils(context, old, true);
   if (!stencils) {
     const bool rewards_fit = most_choices(old) * old.states <= 2 * old.choices;
-    if (!rewards_fit || !(stencils = find_stencils(context, old, false))) return false;
+    if (rewards_fit) stencils = find_stencils(context, old, false);
+    if (!stencils) return false;
     model.state_rewards = rewards_by_state(context, old);
   }
 

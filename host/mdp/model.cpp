@@ -104,7 +104,7 @@ Mdp Mdp::from_csr(const Context& context, const CsrMdp& csr, const MdpOptions& o
   if (csr.states < 1 || csr.actions < 1) throw InvalidInput("the model has no states or actions");
   const Index rows = Index{csr.states} * csr.actions;
   require_entries(csr.row_offsets, rows + 1, "row_offsets");
-  const auto fall = std::is_sorted_until(csr.row_offsets.begin(), csr.row_offsets.end());
+  const auto fall = std::ranges::is_sorted_until(csr.row_offsets);
   if (csr.row_offsets.front() != 0) throw InvalidInput("row_offsets must start at 0");
   if (fall != csr.row_offsets.end()) {
     throw InvalidInput(message("row_offsets falls at entry ", fall - csr.row_offsets.begin()));

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::int32_t kNone = ChoiceGraph::kNone;
 
-bool any(const Flags& flags) { return std::find(flags.begin(), flags.end(), 1) != flags.end(); }
+bool any(const Flags& flags) { return std::ranges::find(flags, 1) != flags.end(); }
 
 // A model with the same numbers for its states, and one more in which to stop. Action i of a leader
 // is the i-th of its exits, and stopping comes last.
@@ -155,7 +155,8 @@ class Reduction {
   void weigh_cycles(const Flags& inside, const std::vector<std::int32_t>& component, Flags open,
                     Flags& gaining) {
     double scale = 0;
-    for (double horizon = 1e2; horizon <= 1e8 && any(open); horizon *= 100) {
+    for (const double horizon : {1e2, 1e4, 1e6, 1e8}) {
+      if (!any(open)) break;
       const Quotient quotient = make_quotient(
           choices_where([&](std::int32_t c) { return inside[c] && open[graph_.owner(c)]; }), false);
       scale += quotient.model.packed().largest_reward;
@@ -208,7 +209,7 @@ class Reduction {
   }
 
   [[noreturn]] void refuse(const Flags& states, std::string_view cause) const {
-    const auto first = std::find(states.begin(), states.end(), 1) - states.begin();
+    const auto first = std::ranges::find(states, 1) - states.begin();
     throw NoAnswer(message("the value of state ",
                            name_of(options_.state_names, static_cast<std::int32_t>(first)), " is ",
                            cause));

@@ -159,8 +159,7 @@ void Workspace::refuse_infinite_values(Run& run, const double* last_input, Index
     std::vector<double> values = make_vector<double>(model_.states);
     run.transfer(VectorView<const double>(last_input, model_.states, 1, placement_.memory()),
                  VectorView<double>(values));
-    const auto bad =
-        std::find_if(values.begin(), values.end(), [](double v) { return !std::isfinite(v); });
+    const auto bad = std::ranges::find_if(values, [](double v) { return !std::isfinite(v); });
     if (bad != values.end()) {
       throw InvalidInput(message("state ", bad - values.begin(), " starts at the value ", *bad));
     }

@@ -18,7 +18,7 @@ int cell_of(const Tiles& tiles, int tile) {
 // Tiles get in each other's way when their goals are close, so groups should be compact.
 std::vector<int> cells_in_group_order(const TileBoard& board) {
   std::vector<int> cells(board.cells());
-  std::iota(cells.begin(), cells.end(), 0);
+  std::ranges::iota(cells, 0);
   if (board.cells() == 16 && board.width() == 4) {
     cells = {0, 1, 2, 3, 6, 7, 4, 5, 8, 9, 12, 10, 11, 13, 14, 15};
   }

@@ -183,7 +183,7 @@ class CpuSteps final : public Steps {
     if (keys != Keys::valid) {
       erosion_.assign(clusters_, 0);
     } else {
-      const Index fastest = std::max_element(drifts_.begin(), drifts_.end()) - drifts_.begin();
+      const Index fastest = std::ranges::max_element(drifts_) - drifts_.begin();
       double runner_up = 0;
       for (Index c = 0; c < clusters_; ++c) {
         if (c != fastest) runner_up = std::max(runner_up, drifts_[c]);

@@ -138,7 +138,7 @@ CpuSearch::CpuSearch(const Frame& frame) {
   state_.frame = &frame;
   state_.features = std::ssize(frame.center);
   state_.double_center.resize(state_.features + kMostLanes);
-  std::copy(frame.center.begin(), frame.center.end(), state_.double_center.begin());
+  std::ranges::copy(frame.center, state_.double_center.begin());
   state_.float_center.assign(state_.double_center.begin(), state_.double_center.end());
   double lost = 0;
   for (const double cell : frame.center) lost += std::pow(cell - static_cast<float>(cell), 2);
@@ -154,8 +154,8 @@ bool CpuSearch::find_copies() {
     return std::memcmp(row(a), row(b), state_.features * sizeof(double));
   };
   order_.resize(state_.clusters);
-  std::iota(order_.begin(), order_.end(), 0);
-  std::sort(order_.begin(), order_.end(), [&](Index a, Index b) {
+  std::ranges::iota(order_, 0);
+  std::ranges::sort(order_, [&](Index a, Index b) {
     const int order = compare(a, b);
     return order != 0 ? order < 0 : a < b;
   });

@@ -72,7 +72,7 @@ using BlockArray = T[kMostBlockRows + kBlockStep];
 inline const std::int32_t* all_offsets() {
   alignas(64) static constexpr auto kOffsets = [] {
     std::array<std::int32_t, kMostBlockRows + kBlockStep> offsets = {};
-    std::iota(offsets.begin(), offsets.end(), 0);
+    std::ranges::iota(offsets, 0);
     return offsets;
   }();
   return kOffsets.data();

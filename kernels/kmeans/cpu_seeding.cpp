@@ -199,7 +199,7 @@ void CpuSeeder::find_gains(const Context& context, MatrixView<const double> tria
       estimates_[block * trials.rows + t].gain = gain;
     }
   });
-  std::fill(gains.begin(), gains.end(), 0.0);
+  std::ranges::fill(gains, 0.0);
   for (Index block = 0; block < blocks_.count(); ++block) {
     for (Index t = 0; t < trials.rows; ++t) gains[t] += estimates_[block * trials.rows + t].gain;
   }

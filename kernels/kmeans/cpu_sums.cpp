@@ -54,7 +54,7 @@ void ClusterSums::merge_parts(const Context& context) {
           add(totals_at(1 + part) + cells.begin, cells.end - cells.begin, all() + cells.begin);
         }
       });
-  std::fill(part_is_used_.begin(), part_is_used_.end(), 0);
+  std::ranges::fill(part_is_used_, 0);
 }
 
 void ClusterSums::apply_by_owner(const Context& context, const std::int32_t* labels) {

@@ -67,7 +67,7 @@ void require_usable_cells(Run& run, RowsView rows, std::string_view name) {
     const Index count = std::min(batch, rows.rows() - first);
     cells.resize(count * columns);
     read_rows(run, rows, first, count, cells.data());
-    const Index at = std::find_if_not(cells.begin(), cells.end(), is_usable) - cells.begin();
+    const Index at = std::ranges::find_if_not(cells, is_usable) - cells.begin();
     if (at == std::ssize(cells)) continue;
     throw InvalidInput(message("row ", first + at / columns, ", column ", at % columns, " of ",
                                name, " is ", cells[at], "; cells must be finite and at most ",

@@ -27,6 +27,7 @@ inline constexpr int kPackLanes = kParts * kVectorLanes;
 // A permute reads a vector's worth of a table. Past this many, a gather is quicker.
 inline constexpr int kMostPermutes = HWY_TARGET <= HWY_AVX3 ? 16 : HWY_TARGET == HWY_AVX2 ? 6 : 0;
 
+// NOLINTNEXTLINE(modernize-loop-convert): most uses index several arrays.
 #define RECKON_EACH_PART RECKON_UNROLL for (int i = 0; i < kParts; ++i)
 
 template <class T>

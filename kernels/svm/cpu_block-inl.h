@@ -139,8 +139,7 @@ inline void find_best(const double* residuals, const float* bars, double sign, I
     if (std::ssize(best) > 4 * wanted) trim();
   }
   if (std::ssize(best) > wanted) trim();
-  if (!best.empty())
-    std::iter_swap(best.begin(), std::min_element(best.begin(), best.end(), better));
+  if (!best.empty()) std::iter_swap(best.begin(), std::ranges::min_element(best, better));
 }
 
 }  // namespace reckon::svm::HWY_NAMESPACE

@@ -123,6 +123,7 @@ class DraftTrainer final : public TrainSteps {
       members = count_rows(problem.size());
     problem.worked = std::move(members);
     std::vector<Row> picks;
+    picks.reserve(problem.worked.size());
     for (const Row i : problem.worked) picks.push_back(problem.rows[i]);
     floats_.assign(run.context(), frame_, Encoding::floats, rows_, picks);
     part_.rows = count_rows(floats_.count);

@@ -32,8 +32,7 @@ class CpuEvaluator final : public Evaluator {
     evaluate(run.context(), targets, [&](const Strip<T>& strip) {
       const Index end = strip.first_source + strip.sources;
       for (Index first = strip.first_source; first < end;) {
-        const Index group =
-            std::upper_bound(starts.begin(), starts.end(), first) - starts.begin() - 1;
+        const Index group = std::ranges::upper_bound(starts, first) - starts.begin() - 1;
         const int count = static_cast<int>(std::min(end, starts[group + 1]) - first);
         for (Index o = 0; o < coefficients.columns; ++o) {
           strips_.lanes().weigh(

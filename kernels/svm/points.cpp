@@ -33,7 +33,7 @@ double read_dense(SamplesView rows, Index row, std::span<double> cells) {
     });
     return 0;
   }
-  std::fill(cells.begin(), cells.end(), 0.0);
+  std::ranges::fill(cells, 0.0);
   double beyond = 0;
   rows.for_each_cell(row, [&](Index column, double value) {
     if (column < columns) cells[column] = value;
@@ -465,7 +465,7 @@ void require_finite(SamplesView rows, Index row) {
 
 std::vector<Row> count_rows(Index count, Index first) {
   std::vector<Row> rows(count);
-  std::iota(rows.begin(), rows.end(), static_cast<Row>(first));
+  std::ranges::iota(rows, static_cast<Row>(first));
   return rows;
 }
 

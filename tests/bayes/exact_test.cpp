@@ -153,7 +153,7 @@ TEST_P(Exact, ABatchMatchesSingleQueries) {
   }
   const BatchResult batch = infer_batch(context({.threads = 3}), plan, cases);
   std::vector<int> all(net.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   for (int row = 0; row < cases.rows(); ++row) {
     const InferenceResult single = infer(context(), net, {all, evidence[row]});
     EXPECT_NEAR(batch.log_evidence[row], *single.log_evidence, 1e-11);

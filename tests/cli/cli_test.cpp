@@ -173,8 +173,7 @@ TEST_F(Cli, ClustersAndThenAssignsOneNewPoint) {
   write("new.csv", "Y,X\n3,9\n");
   const json assigned =
       answer("kmeans new.csv --init centroids.csv --max-iterations 0 --assignments out.csv");
-  const auto nearest =
-      std::find(centroids.begin(), centroids.end(), Numbers{8, 3}) - centroids.begin();
+  const auto nearest = std::ranges::find(centroids, Numbers{8, 3}) - centroids.begin();
   EXPECT_EQ(contents("out.csv"), "cluster\n" + std::to_string(nearest) + "\n");
   EXPECT_EQ(assigned.at("inertia"), 1);
 

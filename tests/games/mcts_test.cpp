@@ -1,3 +1,4 @@
+#include <format>
 #include <fstream>
 
 #include "tests/games/support.hpp"
@@ -89,10 +90,10 @@ TEST_P(Mcts, EachOfThreePlayersSeeksTheirOwnReturn) {
 
 TEST_P(Mcts, ChanceIsWorthItsMeanAtAnyScale) {
   for (const std::string unit : {"", "e6", "e-6"}) {
-    const MctsResult result =
-        search_tree("max(chance(0.9: 0, 0.1: 50" + unit + "), chance(chance(0, max(0, 16" + unit +
-                        ")), 8" + unit + "))",
-                    {.simulations = sized(20'000, 5000)});
+    const MctsResult result = search_tree(
+        std::format("max(chance(0.9: 0, 0.1: 50{0}), chance(chance(0, max(0, 16{0})), 8{0}))",
+                    unit),
+        {.simulations = sized(20'000, 5000)});
     EXPECT_EQ(result.move, 1);
     EXPECT_NEAR(result.value / std::stod("1" + unit), 8, 0.3);
     EXPECT_FALSE(result.proven);
@@ -181,9 +182,8 @@ TEST_P(Mcts, APlayerKeepsTheSubtreeOfTheMovesMade) {
 
   player.play(again.move);
   const MctsResult next = player.search();
-  const auto chosen =
-      std::find_if(again.moves.begin(), again.moves.end(),
-                   [&](const MoveStatistics& move) { return move.move == again.move; });
+  const auto chosen = std::ranges::find_if(
+      again.moves, [&](const MoveStatistics& move) { return move.move == again.move; });
   EXPECT_EQ(next.simulations, budget);
   EXPECT_NEAR(total_visits(next), budget + chosen->visits, 10);  // Less those before it grew.
   EXPECT_THAT([&] { player.play(0); }, refuses<InvalidInput>("move 0 is not legal"));

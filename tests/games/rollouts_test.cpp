@@ -23,6 +23,7 @@ class Rollouts : public BackendTest {
   template <class G, bool Heavy = false>
   void expect_the_scalar_playouts(Index count, Index playouts, int most_plies) {
     std::vector<G> positions;
+    positions.reserve(count);
     for (Index i = 0; i < count; ++i)
       positions.push_back(random_position<G>(i, i * 7 % most_plies));
     Matrix<double> expected(count, G::kPlayers);
@@ -97,6 +98,7 @@ TEST_P(Rollouts, AFinishedGameKeepsItsReturnsAndHeavyPlayTakesAWin) {
 
 TEST_P(Rollouts, ViewsMayBeStridedOrInTheBackendsMemory) {
   std::vector<ConnectFour> positions;
+  positions.reserve(40);
   for (int i = 0; i < 40; ++i) positions.push_back(random_position<ConnectFour>(i / 2, 9));
   const VectorView<const ConnectFour> even(positions.data(), 20, 2);
   const RolloutOptions options = {.playouts = 3};

@@ -50,8 +50,8 @@ int brute_score(const G& position) {
   if (position.is_over()) return position.score(0);
   std::vector<int> scores;
   for (const Move move : moves_of(position)) scores.push_back(brute_score(after(position, move)));
-  return position.to_move() == 0 ? *std::max_element(scores.begin(), scores.end())
-                                 : *std::min_element(scores.begin(), scores.end());
+  return position.to_move() == 0 ? *std::ranges::max_element(scores)
+                                 : *std::ranges::min_element(scores);
 }
 
 /// A tree's text, and what it is worth to `max`. Players move in any order.
@@ -81,7 +81,7 @@ inline RandomTree random_tree(RandomStream& random, int depth, bool with_chance,
     tree.children.push_back(child.value);
     mean += child.value * static_cast<double>(i + 1) / static_cast<double>(weights);
   }
-  const auto [least, most] = std::minmax_element(tree.children.begin(), tree.children.end());
+  const auto [least, most] = std::ranges::minmax_element(tree.children);
   tree.value = kind == "max" ? *most : kind == "min" ? *least : mean;
   return tree;
 }

@@ -60,7 +60,7 @@ TEST_F(Npy, ReadsEveryPlainTypeInEitherByteOrder) {
 TEST_F(Npy, ReadsFortranOrderAndSplitsOffLabelsInEveryVersion) {
   constexpr int kRows = 20'000;  // Columns then straddle the reader's blocks.
   std::vector<std::int32_t> cells(3 * kRows);
-  std::iota(cells.begin(), cells.end(), 0);
+  std::ranges::iota(cells, 0);
   for (const char version : {1, 2, 3}) {
     const io::Table table =
         read(npy_header("<i4", "(20000, 3)", "True", version) + bytes_of(cells), {.label = "2"});

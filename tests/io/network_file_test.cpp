@@ -60,7 +60,7 @@ TEST_F(NetworkFile, BareNamesMayHoldBracketsAndSpaces) {
 }
 
 TEST_F(NetworkFile, NamesAndNumbersSurviveWritingAndReading) {
-  const Names odd = {"2", "1", ">=7.5", "(1,5]", "a \"b\" \\", "//", "<&>", "default", "é;}"};
+  const Names odd = {"2", "1", ">=7.5", "(1,5]", R"(a "b" \)", "//", "<&>", "default", "é;}"};
   BayesNetBuilder builder("my net", RowSums::counts);
   builder.add_variable({"child | x", {"t", "f"}});
   builder.add({"property", odd}, {}, {1, 2, 3, 4, 5, 6, 7, 8, 1e-300});

@@ -20,7 +20,7 @@ constexpr Shape kShapes[] = {{1, 5},   {2, 300},  {3, 37},   {7, 3},    {9, 65},
 
 Matrix<double> first_rows(const Matrix<double>& points, Index count) {
   std::vector<Index> rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   return rows_of(points, rows);
 }
 

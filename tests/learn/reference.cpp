@@ -100,7 +100,7 @@ Matrix<double> seed_by_brute_force(const Matrix<double>& points, int clusters, s
     seeds.push_back(0);
     for (int trial = 0; trial < 2 + static_cast<int>(std::log(clusters)); ++trial) {
       const double target = random.uniform() * running.back();
-      const Index row = std::upper_bound(running.begin(), running.end(), target) - running.begin();
+      const Index row = std::ranges::upper_bound(running, target) - running.begin();
       std::vector<double> after = distances_to(row);
       double gain = 0;
       for (std::size_t i = 0; i < after.size(); ++i) {

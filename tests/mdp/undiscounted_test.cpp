@@ -269,7 +269,8 @@ TEST_P(MdpUndiscounted, AGridWithoutSlipIsWorthItsDistances) {
   for (const MdpMethod method : kMethods) {
     const MdpSolution solution = solve_mdp(context(), grid, {.discount = 1, .method = method});
     for (Index cell = 0; cell < side * side; ++cell) {
-      ASSERT_NEAR(solution.values[cell], cell / side + cell % side - 2 * (side - 1), 1e-6);
+      const int steps = 2 * (side - 1) - cell / side - cell % side;
+      ASSERT_NEAR(solution.values[cell], -steps, 1e-6);
     }
   }
 }

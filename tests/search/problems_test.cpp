@@ -20,7 +20,7 @@ int below(RandomStream& random, int limit) { return static_cast<int>(random.unif
 
 std::vector<int> shuffled(RandomStream& random, int first, int count) {
   std::vector<int> items(count);
-  std::iota(items.begin(), items.end(), first);
+  std::ranges::iota(items, first);
   for (int i = 1; i < count; ++i) std::swap(items[i], items[below(random, i + 1)]);
   return items;
 }

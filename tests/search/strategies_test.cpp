@@ -167,7 +167,7 @@ TEST(Search, StatesMayOwnMemory) {
   struct Spelling {
     using State = std::string;
     using Action = char;
-    State start() const { return std::string(20, '-'); }
+    State start() const { return "too long for a small string"; }
     bool is_goal(const State& state) const { return state.ends_with("abbabab"); }
     void successors(const State& state, const std::function<void(char, State, int)>& visit) const {
       for (const char letter : {'a', 'b'}) visit(letter, state + letter, 1);

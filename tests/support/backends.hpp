@@ -21,7 +21,7 @@ struct Target {
   std::string name() const {
     if (backend == Backend::cuda) return "cuda";
     std::string text = "cpu_" + std::string(to_string(simd));
-    std::replace(text.begin(), text.end(), '-', '_');
+    std::ranges::replace(text, '-', '_');
     return text;
   }
 };

@@ -36,7 +36,7 @@ int main() try {
 
   for (const Context& context : contexts) {
     std::vector<double> values(100'003);
-    std::iota(values.begin(), values.end(), 1.0);
+    std::ranges::iota(values, 1.0);
     const RunReport report = square_roots(context, values);
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!(std::abs(values[i] - std::sqrt(i + 1)) < 1e-12)) throw Error("a root is wrong");

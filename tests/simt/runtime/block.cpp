@@ -79,7 +79,7 @@ void Block::converge(unsigned mask, WarpOperation operation, void* operands, Sit
   const int lane = position.lane;
   if ((mask & bit(lane)) == 0) thread_fault("the mask leaves out the calling lane", site);
   Warp& warp = warps_[warp_];
-  auto meeting = std::find_if(warp.meetings.begin(), warp.meetings.end(), [&](const Meeting& open) {
+  auto meeting = std::ranges::find_if(warp.meetings, [&](const Meeting& open) {
     return open.mask == mask && open.operation == operation;
   });
   if (meeting == warp.meetings.end()) {

@@ -15,7 +15,7 @@ Device& the_device() {
 }
 
 auto find_stream(const Device& device, cudaStream_t stream) {
-  return std::find_if(device.streams.begin(), device.streams.end(), [&](const char& element) {
+  return std::ranges::find_if(device.streams, [&](const char& element) {
     return static_cast<const void*>(&element) == stream;
   });
 }

@@ -119,7 +119,7 @@ class Forest {
   void plant(Run& run, std::span<const G> positions, std::uint64_t seed, std::uint64_t first_stream,
              const std::vector<Move>* path) {
     const Node old_root = tops_[0];
-    std::fill(tops_.begin(), tops_.end(), Node{});
+    std::ranges::fill(tops_, Node{});
     host_trees_.clear();
     for (const G& position : positions) {
       Node* top = &tops_[host_trees_.size() * kTop];
