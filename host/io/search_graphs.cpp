@@ -189,6 +189,27 @@ class VertexFinder {
   NameIndex index_;
 };
 
+// Columns of names have no numbers by which to tell the separator or a header.
+TextOptions options_for_pairs(InputFile& file, const VertexNames& vertices,
+                              const VertexFinder& finder, const std::string& encoding) {
+  TextOptions options = {encoding};
+  if (vertices.names.empty()) return options;
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string start(file.peek(1 << 16));
+  std::erase_if(start, [](char c) { return c == '\0' || c == '"' || c == '\xFF' || c == '\xFE'; });
+  if (start.starts_with(kByteOrderMark)) start.erase(0, kByteOrderMark.size());
+  if (start.find_first_of(",;|\t") == start.npos) options.separator = ' ';
+  const std::size_t end = start.find_first_of(options.separator ? " \r\n" : ",;|\t\r\n");
+  const auto is_there = [&](const char* word) { return starts_with_word(file, word); };
+  if (finder.has(trim(std::string_view(start).substr(0, end)))) {
+    options.header = false;
+  } else if (!std::ranges::all_of(vertices.names, is_number)) {
+    options.header =
+        std::ranges::any_of(kFromNames, is_there) && std::ranges::any_of(kToNames, is_there);
+  }
+  return options;
+}
+
 Matrix<double> unset_values(const VertexNames& vertices, Index columns) {
   return {vertices.count, columns, std::vector<double>(vertices.count * columns, NAN)};
 }
@@ -295,19 +316,15 @@ VertexPairs read_vertex_pairs(const Context& context, const std::filesystem::pat
     });
     return result;
   }
-  // Above columns of names, only its words tell a header.
   const VertexFinder finder(vertices);
-  const auto heads_a_column = [&](const char* word) {
-    return starts_with_word(file, word) && !finder.has(word);
-  };
-  TextOptions options = {encoding};
-  if (!vertices.names.empty()) {
-    options.header = std::ranges::any_of(kFromNames, heads_a_column) &&
-                     std::ranges::any_of(kToNames, heads_a_column);
-  }
-  DelimitedText text(file, options);
+  DelimitedText text(file, options_for_pairs(file, vertices, finder, encoding));
   const std::vector<Index> columns = file.blame(
       [&] { return find_columns(text.layout(), {kFromNames, kToNames}, "from and to", true); });
+  const std::vector<std::string>& names = text.layout().names;
+  if (!names.empty() && finder.has(names[columns[0]]) && finder.has(names[columns[1]])) {
+    file.fail("line ", text.layout().header_line,
+              " could be a header or a query; write from,to above the queries");
+  }
   result.pairs.resize(text.slots());
   const Index rows = text.read_rows([&](RowCursor& cursor, Index slot, Index /*piece*/) {
     for (Index column = 0; column < text.layout().columns; ++column) {

@@ -95,5 +95,19 @@ TEST_F(SearchCommand, SolvesThePuzzles) {
   EXPECT_EQ(cut["limit"], "expansions");
 }
 
+TEST_F(SearchCommand, TheFirstQueryIsNotTakenForAHeader) {
+  write("g.csv", "from,to,cost\nStart,A,1\nA,Goal,2\n");
+  for (const char* text :
+       {"Start,Goal\nA,Goal\n", "Start Goal\nA Goal\n", "from,to\nStart,Goal\nA,Goal\n"}) {
+    write("q.txt", text);
+    EXPECT_EQ(costs("graph g.csv --queries q.txt"), json({3, 2})) << text;
+  }
+  write("q.txt", "Trips\n\nStart,Goal\nA,Goal\n");
+  expect_failure("search graph g.csv --queries q.txt", 2, "line 3 could be a header or a query");
+  write("n.csv", "u,v,w\n0,1,1\n1,2,2\n");
+  write("q.txt", "u,v\n0,2\n1,2\n");
+  EXPECT_EQ(costs("graph n.csv --queries q.txt"), json({3, 2}));
+}
+
 }  // namespace
 }  // namespace reckon::test
