@@ -104,7 +104,8 @@ bool starts_with_digit(std::string_view line) {
 
 // Takes off the puzzle's number and its length, if the line has them.
 std::vector<int> tiles_among(std::vector<int> numbers, int cells) {
-  if (cells == 0) {
+  const bool is_guessed = cells == 0;
+  if (is_guessed) {
     const auto side = static_cast<int>(std::sqrt(numbers.size()));
     cells = side * side;
   }
@@ -118,8 +119,12 @@ std::vector<int> tiles_among(std::vector<int> numbers, int cells) {
   };
   const auto is_arrangement = [&](std::vector<int> tiles) {
     std::ranges::sort(tiles);
-    return std::ranges::equal(tiles, std::views::iota(0, cells));
+    return std::ranges::equal(tiles, std::views::iota(0, static_cast<int>(tiles.size())));
   };
+  if (is_guessed && extra > 0 && is_arrangement(numbers)) {
+    throw InvalidInput(message("these could be the tiles of a board of ", numbers.size(),
+                               " cells; give --width and --height"));
+  }
   const bool fits_first = extra < 2 && is_arrangement(run_from(0));
   const bool fits_after_number = extra > 0 && is_arrangement(run_from(1));
   if (fits_first && fits_after_number) {

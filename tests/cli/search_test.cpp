@@ -109,5 +109,12 @@ TEST_F(SearchCommand, TheFirstQueryIsNotTakenForAHeader) {
   EXPECT_EQ(costs("graph n.csv --queries q.txt"), json({3, 2}));
 }
 
+TEST_F(SearchCommand, AnOblongPuzzleIsNotTakenForANumberedSquareOne) {
+  for (const char* text : {"1 0 2 3 4 5 6 7 8 9\n", "4 1 2 0 3 5\n"}) {
+    write("t.txt", text);
+    expect_failure("search tiles t.txt", 2, "give --width and --height");
+  }
+}
+
 }  // namespace
 }  // namespace reckon::test
