@@ -244,5 +244,30 @@ TEST(Search, AGraphNamesItsBadArc) {
   }
 }
 
+TEST(Search, AnActionMayLieInTheStateThatItChanges) {
+  // Each job costs its length for each job that is not yet done.
+  struct Jobs {
+    struct State {
+      std::array<int, 4> waiting;  // 0 once it is done.
+      bool operator==(const State&) const = default;
+    };
+    using Action = int;
+    State start() const { return {{1, 2, 3, 4}}; }
+    bool is_goal(const State& state) const { return state == State{}; }
+    void actions(const State& state, const std::function<void(const int&)>& visit) const {
+      for (const int& job : state.waiting) {
+        if (job != 0) visit(job);
+      }
+    }
+    int make(State& state, int job) const {
+      const auto done = std::ranges::count(state.waiting, 0);
+      state.waiting.at(job - 1) = 0;
+      return job * static_cast<int>(4 - done);
+    }
+    void undo(State& state, int job) const { state.waiting.at(job - 1) = job; }
+  };
+  EXPECT_THAT(find_path(Context(), Jobs(), {idastar}).actions, ElementsAre(1, 2, 3, 4));
+}
+
 }  // namespace
 }  // namespace reckon::test

@@ -55,7 +55,8 @@ class InPlace {
     if constexpr (kChecksCycles) ancestors_.push_back(state_);
     bool is_over = false;
     Index generated = 0;
-    const auto take = [&](const ActionOf<P>& action) __attribute__((always_inline)) {
+    // The action is copied, as it may lie in the state that make() changes.
+    const auto take = [&](const ActionOf<P> action) __attribute__((always_inline)) {
       if (is_over) return;
       if constexpr (requires { problem.undoes(*last, action); }) {
         if (last != nullptr && problem.undoes(*last, action)) return;
