@@ -269,5 +269,15 @@ TEST(Search, AnActionMayLieInTheStateThatItChanges) {
   EXPECT_THAT(find_path(Context(), Jobs(), {idastar}).actions, ElementsAre(1, 2, 3, 4));
 }
 
+TEST(Search, LargeWholeCostsStayExact) {
+  constexpr double kToll = 1e15;
+  const Letters problem = {
+      {{'S', 'B', kToll}, {'S', 'A', kToll}, {'A', 'C', 1}, {'B', 'C', 2}, {'C', 'G', 3}},
+      {{'A', 4}}};
+  for (const Method method : {astar, idastar}) {
+    EXPECT_EQ(find_path(Context(), problem, {method}).cost - kToll, 4) << to_string(method);
+  }
+}
+
 }  // namespace
 }  // namespace reckon::test

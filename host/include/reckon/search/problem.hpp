@@ -8,6 +8,7 @@
 // The other concepts here are optional.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -115,8 +116,8 @@ auto estimate(const P& problem, const StateOf<P>& state) {
   }
 }
 
-/// Sums that differ by less than this factor count as equal, as rounding can part them.
-inline constexpr double kRounding = 1 + 0x1p-44;
+/// Sums up to this count as equal to `sum`, as rounding can part them. Whole numbers stay apart.
+inline double with_rounding(double sum) { return sum + std::min(sum * 0x1p-44, 0.5); }
 
 }  // namespace detail
 }  // namespace reckon::search

@@ -43,7 +43,7 @@ Node best_first(const P& problem, Ranking ranking, Nodes<P>& nodes, Frontier& fr
     Link& link = nodes.links[node];
     if (!is_new) {
       if (!(cost < link.cost)) return;
-      if (link.mark == kNoNode && !(ranking.reopens && cost * kRounding < link.cost)) return;
+      if (link.mark == kNoNode && !(ranking.reopens && with_rounding(cost) < link.cost)) return;
     }
     link.cost = cost;
     link.parent = parent;

@@ -47,7 +47,7 @@ struct DepthFirst {
       if (is_repeat(top)) continue;
       if (method == Method::idastar) {
         const double total = top.cost + estimate(problem, top.state);
-        if (total > bound * kRounding) {
+        if (total > with_rounding(bound)) {
           next_bound = std::min(next_bound, total);
           continue;
         }
@@ -76,7 +76,8 @@ struct DepthFirst {
                                                       : 0;
     const Node node = nodes->offer(problem, top.state).first;
     Link& link = nodes->links[node];
-    if (link.mark == iteration ? length * kRounding >= link.cost : length > link.cost * kRounding) {
+    if (link.mark == iteration ? with_rounding(length) >= link.cost
+                               : length > with_rounding(link.cost)) {
       return true;
     }
     link.cost = std::min(link.cost, length);

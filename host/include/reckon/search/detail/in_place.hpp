@@ -23,7 +23,7 @@ class InPlace {
   bool run() {
     for (next_bound_ = estimate(problem_, state_); next_bound_ < kBeyond;) {
       bound_ = next_bound_;
-      if constexpr (std::floating_point<Sum>) bound_ *= kRounding;
+      if constexpr (std::floating_point<Sum>) bound_ = with_rounding(bound_);
       next_bound_ = kBeyond;
       if (visit(0, nullptr, 0)) break;
     }
