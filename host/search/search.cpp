@@ -1,5 +1,6 @@
 // The parts of a search that do not depend on the problem.
 #include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -59,8 +60,8 @@ bool Watch::fits(double bytes) {
 }
 
 bool Watch::check(double bytes) {
-  constexpr Index kBetweenChecks = 256;
-  constexpr Index kBetweenReports = kBetweenChecks << 10;
+  constexpr Index kMostBetweenChecks = 256;
+  constexpr Index kBetweenReports = kMostBetweenChecks << 10;
   if (const std::optional<StopReason> reason = run_.interrupted()) {
     limit = reason == StopReason::cancelled ? Limit::cancelled : Limit::time;
   } else if (expanded >= max_expansions_) {
@@ -68,7 +69,11 @@ bool Watch::check(double bytes) {
   } else if (!fits(bytes)) {
     limit = Limit::memory;
   } else {
-    next_check_ = std::min(expanded + kBetweenChecks, max_expansions_);
+    // One expansion may be slow or large, so the gap is at most a quarter of the work so far.
+    const auto quarter =
+        static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(expanded / 4)));
+    next_check_ =
+        std::min(expanded + std::clamp<Index>(quarter, 1, kMostBetweenChecks), max_expansions_);
     if (shows_progress_ && expanded > 0 && expanded % kBetweenReports == 0) {
       run_.progress({"expansions", expanded});
     }

@@ -279,5 +279,20 @@ TEST(Search, LargeWholeCostsStayExact) {
   }
 }
 
+TEST(Search, LimitsHoldWhenOneExpansionIsLarge) {
+  struct Bushy {
+    using State = Index;
+    using Action = int;
+    Index start() const { return 0; }
+    bool is_goal(Index /*state*/) const { return false; }
+    void successors(Index state, const std::function<void(int, Index, int)>& visit) const {
+      for (int i = 1; i <= 10'000; ++i) visit(i, 10'000 * state + i, 1);
+    }
+  };
+  const auto result = find_path(Context({.memory_budget = 1 << 20}), Bushy());
+  EXPECT_EQ(result.limit, Limit::memory);
+  EXPECT_LE(result.expanded, 3);
+}
+
 }  // namespace
 }  // namespace reckon::test
