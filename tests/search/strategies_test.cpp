@@ -294,5 +294,22 @@ TEST(Search, LimitsHoldWhenOneExpansionIsLarge) {
   EXPECT_LE(result.expanded, 3);
 }
 
+TEST(Search, PairsAndVectorsNeedNoHash) {
+  struct Counters {
+    using State = std::pair<double, std::vector<int>>;
+    using Action = int;
+    State start() const { return {0.5, {0, 0, 0}}; }
+    bool is_goal(const State& /*state*/) const { return false; }
+    void successors(const State& state, const std::function<void(int, State, int)>& visit) const {
+      for (int i = 0; i < 3; ++i) {
+        State next = state;
+        next.second[i] = (next.second[i] + 1) % 10;
+        visit(i, next, 1);
+      }
+    }
+  };
+  EXPECT_EQ(find_path(Context(), Counters()).expanded, 1000);
+}
+
 }  // namespace
 }  // namespace reckon::test

@@ -60,7 +60,8 @@ concept HasHeuristic = requires(const P& problem, const StateOf<P>& state) {
 };
 
 /// Numbers the states from 0 to state_count() - 1, which replaces hashing. Without it, states are
-/// hashed by a member hash(state), by std::hash, or by their bytes if they have no padding.
+/// hashed by a member hash(state), by std::hash, by their bytes if they have no padding, or part
+/// by part if they are tuples or ordered ranges.
 template <class P>
 concept HasIndex = requires(const P& problem, const StateOf<P>& state) {
   { problem.index(state) } -> std::convertible_to<Index>;

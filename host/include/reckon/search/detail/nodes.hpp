@@ -4,7 +4,9 @@
 
 #include <deque>
 #include <functional>
+#include <ranges>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -26,21 +28,40 @@ struct Link {
   std::uint32_t mark = kNoNode;  ///< A place in the heap, or the number of an iteration.
 };
 
-template <class P>
-std::uint64_t hash_of(const P& problem, const StateOf<P>& state) {
-  std::uint64_t hash = 0;
-  if constexpr (requires { problem.hash(state); }) {
-    hash = problem.hash(state);
-  } else if constexpr (requires { std::hash<StateOf<P>>()(state); }) {
-    hash = std::hash<StateOf<P>>()(state);
-  } else {
-    static_assert(std::has_unique_object_representations_v<StateOf<P>>,
-                  "give the problem a hash(state), or an index(state) and a state_count()");
-    hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(&state), sizeof(state)});
-  }
-  // Users' hashes are often the identity.
+/// Users' hashes are often the identity.
+inline std::uint64_t scramble(std::uint64_t hash) {
   hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
   return (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9;
+}
+
+template <class T>
+std::uint64_t hash_value(const T& value) {
+  std::uint64_t hash = 0;
+  [[maybe_unused]] const auto add = [&](const auto&... parts) {
+    ((hash = scramble(hash + 1) + hash_value(parts)), ...);
+  };
+  if constexpr (requires { std::hash<T>()(value); }) {
+    hash = std::hash<T>()(value);
+  } else if constexpr (std::has_unique_object_representations_v<T>) {
+    hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(&value), sizeof(value)});
+  } else if constexpr (std::ranges::range<T> && !requires { typename T::hasher; }) {
+    for (const auto& part : value) add(part);
+  } else {
+    static_assert(
+        requires { std::tuple_size<T>::value; },
+        "give the problem a hash(state), or an index(state) and a state_count()");
+    std::apply(add, value);
+  }
+  return hash;
+}
+
+template <class P>
+std::uint64_t hash_of(const P& problem, const StateOf<P>& state) {
+  if constexpr (requires { problem.hash(state); }) {
+    return scramble(problem.hash(state));
+  } else {
+    return scramble(hash_value(state));
+  }
 }
 
 template <class P>
