@@ -120,7 +120,7 @@ std::optional<std::vector<double>> find_distances(const Run& run, const Graph& g
   const auto record = [&](Vertex vertex, double cost) { distances[vertex] = cost; };
   detail::Watch watch(run, INT64_MAX, 1, false);
   detail::Storage<Flood> storage;
-  storage.nodes.reset(flood, true);
+  storage.nodes.reset(flood, true, watch.index_bytes());
   detail::best_first(flood, {1, 0, false}, storage.nodes, storage.frontier, watch, record);
   if (watch.limit != Limit::none) return std::nullopt;
   return distances;

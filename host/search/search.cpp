@@ -48,6 +48,12 @@ void check(const Options& options) {
   }
 }
 
+double Watch::index_bytes() const {
+  constexpr double kLargest = 256 << 20;
+  const auto given = static_cast<double>(run_.context().options().memory_budget);
+  return given == 0 ? kLargest : std::min(given / sharers_ / 4, kLargest);
+}
+
 bool Watch::fits(double bytes) {
   constexpr double kAlwaysThere = 4 << 20;
   const Context& context = run_.context();

@@ -311,5 +311,15 @@ TEST(Search, PairsAndVectorsNeedNoHash) {
   EXPECT_EQ(find_path(Context(), Counters()).expanded, 1000);
 }
 
+TEST(Search, AnIndexTooLargeForAnArrayIsHashed) {
+  struct Indexed : Walk {
+    Index index(Index state) const { return state << 30; }
+    Index state_count() const { return ring << 30; }
+  };
+  for (const Method method : {bfs, astar, idastar}) {
+    EXPECT_EQ(find_path(Context(), Indexed{{600, 1000}}, {method}).cost, 400);
+  }
+}
+
 }  // namespace
 }  // namespace reckon::test

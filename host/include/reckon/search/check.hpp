@@ -41,7 +41,7 @@ template <Problem P>
   const Run run(context);
   detail::Watch watch(run, INT64_MAX);
   detail::Nodes<P> nodes;
-  nodes.reset(problem, true);
+  nodes.reset(problem, true, watch.index_bytes());
   nodes.offer(problem, problem.start());
   HeuristicCheck<P> check;
   std::vector<Arc> backward;  // Vertex 0 stands for every goal, and n + 1 for node n.

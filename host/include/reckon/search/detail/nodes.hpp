@@ -57,7 +57,9 @@ std::uint64_t hash_value(const T& value) {
 
 template <class P>
 std::uint64_t hash_of(const P& problem, const StateOf<P>& state) {
-  if constexpr (requires { problem.hash(state); }) {
+  if constexpr (HasIndex<P>) {
+    return scramble(static_cast<std::uint64_t>(problem.index(state)));
+  } else if constexpr (requires { problem.hash(state); }) {
     return scramble(problem.hash(state));
   } else {
     return scramble(hash_value(state));
@@ -69,34 +71,39 @@ class Nodes {
  public:
   using State = StateOf<P>;
 
-  /// Takes constant time. Unless `merges`, each state that is offered is a new node.
-  void reset(const P& problem, bool merges) {
+  /// Takes constant time. Unless `merges`, each state that is offered is a new node. An index whose
+  /// array would take more than `index_bytes` is hashed, as each state could touch a page of it.
+  void reset(const P& problem, bool merges, double index_bytes) {
     merges_ = merges;
+    index_count_ = 0;
     if constexpr (HasIndex<P>) {
-      const auto count = static_cast<std::size_t>(merges ? problem.state_count() : 0);
+      const auto count = static_cast<std::size_t>(problem.state_count());
+      if (merges && 1.0 * count * sizeof(Node) <= index_bytes) index_count_ = count;
       first_ += size();
-      if (count > by_index_.size() || first_ >= kMostNodes) {
-        by_index_.renew(count);
+      if (index_count_ > by_index_.size() || first_ >= kMostNodes) {
+        by_index_.renew(index_count_);
         first_ = 1;
       }
-      index_count_ = count;
-    } else {
-      slots_.assign(kFirstSlots, 0);
     }
+    slots_.assign(index_count_ == 0 ? kFirstSlots : 0, 0);
     states_.clear();
     links.clear();
   }
 
   /// The state's node, and whether it is new.
   std::pair<Node, bool> offer(const P& problem, const State& state) {
-    if (!merges_) return {add(state), true};
     if constexpr (HasIndex<P>) {
-      const auto index = static_cast<std::size_t>(problem.index(state));
-      if (index >= index_count_) throw_bad_index(index, index_count_);
-      Node& slot = by_index_[index];
-      if (slot >= first_) return {slot - first_, false};
-      slot = first_ + size();
-    } else {
+      if (index_count_ > 0) [[likely]] {
+        const auto index = static_cast<std::size_t>(problem.index(state));
+        if (index >= index_count_) throw_bad_index(index, index_count_);
+        Node& slot = by_index_[index];
+        if (slot >= first_) return {slot - first_, false};
+        const Node node = add(state);
+        slot = first_ + node;
+        return {node, true};
+      }
+    }
+    if (merges_) {
       if (3 * links.size() >= 2 * slots_.size()) rehash(problem);
       const auto [slot, tag] =
           probe(hash_of(problem, state), [&](Node node) { return states_[node] == state; });
@@ -117,7 +124,7 @@ class Nodes {
   }
   /// Without what a state holds on the heap.
   std::size_t bytes() const {
-    return size() * (sizeof(State) + sizeof(Link) + (HasIndex<P> ? sizeof(Node) : 0)) +
+    return size() * (sizeof(State) + sizeof(Link) + (index_count_ > 0 ? sizeof(Node) : 0)) +
            slots_.size() * sizeof(Node);
   }
 
@@ -169,7 +176,7 @@ class Nodes {
   // Each search counts its nodes from first_, above those of all earlier ones, so nothing is
   // erased.
   Zeroed<Node> by_index_;
-  std::size_t index_count_ = 0;
+  std::size_t index_count_ = 0;  // 0 if the states are hashed.
   Node first_ = 1;
 };
 

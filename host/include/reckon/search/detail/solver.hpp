@@ -85,7 +85,7 @@ void find_states(const P& problem, const Options& options, Storage<P>& storage, 
       return;
   }
   Nodes<P>& nodes = storage.nodes;
-  nodes.reset(problem, merges);
+  nodes.reset(problem, merges, watch.index_bytes());
   if (deepens || method == dfs) {
     return DepthFirst<P, Observer>{
         problem, method, merges ? &nodes : nullptr, storage.stack, path.states, watch, observer}

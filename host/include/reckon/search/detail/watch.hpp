@@ -23,6 +23,9 @@ class Watch {
     return true;
   }
 
+  /// The most that an array with a place for every state may take.
+  double index_bytes() const;
+
   Index expanded = 0;
   Index generated = 0;
   Limit limit = Limit::none;
