@@ -81,7 +81,11 @@ struct GridQuery {
   }
   /// Counts an expansion and shows it, unless a limit forbids it.
   bool expand(Spot spot, Units credit) const {
-    if (!watch.expand([] { return 0; })) return false;
+    // Each cell that was generated has a credit, and a parent or a place in a bucket.
+    const auto bytes = [&] {
+      return std::min(watch.generated, std::ssize(tables.terrain)) * (sizeof(Units) + sizeof(Spot));
+    };
+    if (!watch.expand(bytes)) return false;
     if (observer) observer(spot.cell(), cost_of(credit));
     return true;
   }

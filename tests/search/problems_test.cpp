@@ -241,5 +241,13 @@ TEST(DotSearch, EatsEveryDotInTheFewestSteps) {
             Status::no_path);
 }
 
+TEST(GridSearch, TheMemoryBudgetCutsItOff) {
+  Matrix<Terrain> terrain(300, 300);
+  terrain(299, 298) = terrain(298, 299) = Terrain::wall;
+  const Grid grid(Context(), terrain);
+  const GridProblem problem(grid, {0, 0}, {299, 299});
+  EXPECT_EQ(find_path(Context({.memory_budget = 1 << 18}), problem, {astar}).limit, Limit::memory);
+}
+
 }  // namespace
 }  // namespace reckon::test
