@@ -2,12 +2,19 @@
 
 #include "host/core/message.hpp"
 #include "reckon/core/errors.hpp"
-#include "reckon/search/graph.hpp"
 
 namespace reckon::search {
+namespace {
+
+struct Flood : GridProblem {
+  static constexpr bool kOwnMethods = false;
+  bool is_goal(Cell /*cell*/) const { return false; }
+};
+
+}  // namespace
 
 DotsProblem::DotsProblem(const Context& context, Grid grid, Cell start, std::span<const Cell> dots)
-    : grid_(std::move(grid)), dots_(dots.begin(), dots.end()) {
+    : grid_(std::move(grid)) {
   const Index count = std::ssize(dots);
   if (count > kMostDots) {
     throw InvalidInput(message("a maze can have ", kMostDots, " dots at most, not ", count));
@@ -20,35 +27,33 @@ DotsProblem::DotsProblem(const Context& context, Grid grid, Cell start, std::spa
   std::ranges::for_each(dots, require_ground);
 
   const Index cells = Index{grid_.width()} * grid_.height();
-  context.require_memory(Memory::host, (8.0 * count + 200) * cells, "the distances to the dots");
-  std::vector<Arc> arcs;
-  for (Cell cell; cell.y < grid_.height(); ++cell.y) {
-    for (cell.x = 0; cell.x < grid_.width(); ++cell.x) {
-      detail::for_each_step(grid_, cell, [&](Direction, Cell next, double cost) {
-        arcs.push_back(
-            {static_cast<Vertex>(number(cell)), static_cast<Vertex>(number(next)), cost});
-      });
-    }
-  }
-  const Graph graph(context, cells, arcs);
+  context.require_memory(Memory::host, (8.0 * count + 40) * cells, "the distances to the dots");
   dots_at_.resize(cells);
-  distances_.resize(cells * count);
   std::uint64_t all = 0;
   for (Index dot = 0; dot < count; ++dot) {
     all |= dots_at_[number(dots[dot])] |= std::uint64_t{1} << dot;
-    const std::vector<double> from_dot =
-        distances_from(context, graph, static_cast<Vertex>(number(dots[dot])));
-    for (Index cell = 0; cell < cells; ++cell) distances_[cell * count + dot] = from_dot[cell];
   }
   start_ = arrive(start, all);
+
+  const Run run(context);
+  const Method method = grid_.moves() == Moves::four ? Method::bfs : Method::ucs;
+  Workspace<Flood> workspace;
+  for (const Cell dot : dots) {
+    std::vector<double>& distances = distances_.emplace_back(cells, kUnreachable);
+    const auto record = [&](Cell cell, double cost) { distances[number(cell)] = cost; };
+    if (run.interrupted() ||
+        find_path(context, Flood{{grid_, dot, dot}}, workspace, {method}, record).status ==
+            Status::cut_off) {
+      distances_.clear();
+      return;
+    }
+    for (const Cell other : dots) between_.push_back(distances[number(other)]);
+  }
 }
 
 // By Prim's method, with the dots that are not yet in the tree at the front of the lists.
 double DotsProblem::heuristic(const State& state) const {
-  if (state.left == 0) return 0;
-  const auto distances_at = [&](Cell cell) {
-    return &distances_[number(cell) * std::ssize(dots_)];
-  };
+  if (state.left == 0 || distances_.empty()) return 0;
   std::array<int, kMostDots> dots;
   std::array<double, kMostDots> links;
   int count = 0;
@@ -56,10 +61,10 @@ double DotsProblem::heuristic(const State& state) const {
   for (std::uint64_t left = state.left; left != 0; left &= left - 1, ++count) {
     dots[count] = std::countr_zero(left);
     links[count] = kUnreachable;
-    total = std::min(total, distances_at(state.cell)[dots[count]]);
+    total = std::min(total, distances_[dots[count]][number(state.cell)]);
   }
   while (--count > 0) {
-    const double* from_newest = distances_at(dots_[dots[count]]);
+    const double* from_newest = &between_[dots[count] * distances_.size()];
     int nearest = 0;
     for (int i = 0; i < count; ++i) {
       links[i] = std::min(links[i], from_newest[dots[i]]);

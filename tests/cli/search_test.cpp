@@ -116,5 +116,11 @@ TEST_F(SearchCommand, AnOblongPuzzleIsNotTakenForANumberedSquareOne) {
   }
 }
 
+TEST_F(SearchCommand, ATimeLimitCutsOffAMazeThatIsStillBeingMeasured) {
+  const json result = first("dots " + in_quotes(dataset("dots.maze")) + " --time-limit 1e-9");
+  EXPECT_EQ(result["status"], "cut off");
+  EXPECT_EQ(result["limit"], "time");
+}
+
 }  // namespace
 }  // namespace reckon::test

@@ -20,6 +20,7 @@ class DotsProblem {
   using Action = Direction;
 
   /// Throws InvalidInput unless the start and the dots are on the grid's ground.
+  /// If the context stops it, its heuristic is 0.
   DotsProblem(const Context& context, Grid grid, Cell start, std::span<const Cell> dots);
 
   State start() const { return start_; }
@@ -41,9 +42,9 @@ class DotsProblem {
   }
 
   Grid grid_;
-  std::vector<Cell> dots_;
   std::vector<std::uint64_t> dots_at_;
-  std::vector<double> distances_;  // For each cell, to each dot.
+  std::vector<std::vector<double>> distances_;  // For each dot, to each cell.
+  std::vector<double> between_;                 // For each dot, to each dot.
   State start_;
 };
 
