@@ -1,6 +1,8 @@
 // A search of a grid as SVG, with a unit to a cell.
 #include <format>
 
+#include "host/io/file_name.hpp"
+#include "reckon/core/errors.hpp"
 #include "reckon/io/output_file.hpp"
 #include "reckon/io/search_file.hpp"
 
@@ -33,6 +35,10 @@ void draw_cells(OutputFile& file, const search::Grid& grid, std::string_view col
 
 void write_path_svg(const std::filesystem::path& path, const search::Grid& grid, Cell from, Cell to,
                     std::span<const Cell> found, std::span<const Cell> expanded) {
+  if (const std::string kind = format_extension(path); !kind.empty() && kind != ".svg") {
+    throw InvalidInput(
+        std::format("the picture is SVG, so its name should end in .svg, not {}", kind));
+  }
   Matrix<std::uint8_t> marked(grid.height(), grid.width());
   for (const Cell cell : expanded) {
     if (!grid.contains(cell)) throw InvalidInput("an expanded cell is outside the map");

@@ -36,6 +36,7 @@ TEST_F(SearchCommand, FindsAndDrawsAPathOnAMap) {
                  "line 2: the scenario is for a map of 2 x 5");
   expect_failure("search grid a.map --from 0,0 --to 5,0", 2, "outside the map");
   expect_failure("search grid a.map --from 0,0", 2, "--to");
+  expect_failure("search grid a.map --from 0,0 --to 1,1 --picture a.png", 2, "is SVG");
   write("b.map", "height 60000\nwidth 2\nmap\n..\n");
   expect_failure("search grid b.map --from 0,0 --to 1,0", 2, "there are 1 rows");
 }
