@@ -98,12 +98,18 @@ Spot padded(Cell cell) {
 }
 
 void begin_search(detail::GridScratch& scratch, Index cells) {
-  const detail::Units rise = cells * detail::kDiagonal;
-  if (std::cmp_less(scratch.credits.size(), cells) || scratch.ceiling > INT64_MAX - rise) {
+  if (std::cmp_less(scratch.credits.size(), cells) || scratch.floor < INT64_MIN / 2) {
     scratch.credits.renew(cells);
-    scratch.ceiling = 0;
+    scratch.floor = 0;
   }
-  scratch.ceiling += rise;
+  scratch.ceiling = scratch.floor - 1;
+  scratch.floor = scratch.ceiling - 2 * cells * detail::kDiagonal;
+}
+
+// Gives back the numbers that a search did not use, as running out of them means fresh pages. No
+// cell was expanded beyond the goal's cost, and a jump's sweep and run each stop near that length.
+void end_search(detail::GridScratch& scratch, detail::Units cost) {
+  scratch.floor = std::max(scratch.floor, scratch.ceiling - 4 * cost - 128 * detail::kDiagonal);
 }
 
 Direction direction_between(Cell from, Cell to) {
@@ -185,7 +191,9 @@ bool GridProblem::solve_its_own_way(bool keep_path, Scratch& scratch, detail::Wa
   if (!run(query, keep_path ? &path.states : nullptr)) return true;
 
   path.status = Status::found;
-  path.cost = query.cost_of(scratch->credits[query.at(query.goal)]);
+  const detail::Units credit = scratch->credits[query.at(query.goal)];
+  path.cost = query.cost_of(credit);
+  end_search(*scratch, scratch->ceiling - credit);
   std::ranges::reverse(path.states);
   for (const auto& [from, to] : path.states | std::views::pairwise) {
     path.actions.push_back(direction_between(from, to));

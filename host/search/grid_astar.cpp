@@ -20,6 +20,7 @@ void trace(const GridQuery& query, std::vector<Cell>& path) {
     for (int way = 0;; ++way) {
       const Spot before = spot.beside(way, -1);
       if ((query.tables.exits[query.at(before)] >> way & 1) != 0 &&
+          credits[query.at(before)] <= query.scratch.ceiling &&
           credits[query.at(before)] - step_cost(way) >= credits[query.at(spot)]) {
         spot = before;
         break;
@@ -56,8 +57,8 @@ bool run_astar(const GridQuery& given, std::vector<Cell>* path) {
   };
 
   push(query.start, ceiling);
-  Units to_beat = -1;  // The goal's credit, once it has come out.
-  for (; waiting > 0 && to_beat < 0; ++current) {
+  Units to_beat = 0;  // The goal's credit, once it has come out. Credits are negative.
+  for (; waiting > 0 && to_beat == 0; ++current) {
     for (std::vector<BucketEntry>& bucket = buckets[current & (kBuckets - 1)]; !bucket.empty();) {
       const BucketEntry entry = bucket.back();
       bucket.pop_back();
@@ -66,14 +67,16 @@ bool run_astar(const GridQuery& given, std::vector<Cell>* path) {
       const Units credit = credits[at];
       if (static_cast<std::uint32_t>(credit) != entry.low_bits) continue;
       if (entry.spot == query.goal) to_beat = credit;
-      if (to_beat >= 0 && credit - query.estimate(entry.spot) <= to_beat) continue;
+      if (to_beat < 0 && credit - query.estimate(entry.spot) <= to_beat) continue;
       if (!query.expand(entry.spot, credit)) return false;
 
       unsigned improved = 0;
 #pragma GCC unroll 8
       for (int way = 0; way < 8; ++way) {
         const Units known = credits[at + kSteps[way].y * stride + kSteps[way].x];
-        improved |= static_cast<unsigned>(known < credit - step_cost(way)) << way;
+        improved |=
+            static_cast<unsigned>(improves(ceiling - credit + step_cost(way), ceiling - known))
+            << way;
       }
       for (improved &= exits[at]; improved != 0; improved &= improved - 1) {
         const int way = std::countr_zero(improved);
@@ -82,8 +85,8 @@ bool run_astar(const GridQuery& given, std::vector<Cell>* path) {
       }
     }
   }
-  if (to_beat >= 0 && path != nullptr) trace(query, *path);
-  return to_beat >= 0;
+  if (to_beat < 0 && path != nullptr) trace(query, *path);
+  return to_beat < 0;
 }
 
 }  // namespace reckon::search::detail

@@ -53,7 +53,7 @@ class JumpSearch {
 
   void offer(Spot spot, Units credit, int way) {
     const Index at = query_.at(spot);
-    if (credit <= scratch_.credits[at]) return;
+    if (!improves(scratch_.ceiling - credit, scratch_.ceiling - scratch_.credits[at])) return;
     scratch_.credits[at] = credit;
     scratch_.parents[at] = parent_;
     scratch_.heap.push_back({scratch_.ceiling - credit + query_.estimate(spot), credit, spot, way});
@@ -133,7 +133,7 @@ class JumpSearch {
       const int passed = sign > 0 ? at & 63 : ~at & 63;
       const std::uint64_t word = sign > 0 ? stops[at >> 6] >> passed : stops[at >> 6] << passed;
       if (word != 0) return steps + (sign > 0 ? std::countr_zero(word) : std::countl_zero(word));
-      if (steps > reach_) return steps;
+      if (steps > reach_) return reach_;
       steps += 64 - passed;
     }
   }

@@ -28,6 +28,11 @@ using Units = std::int64_t;
 inline constexpr Units kStraight = 543339720;
 inline constexpr Units kDiagonal = 768398401;
 
+/// Whether `cost` is better than a cell's `known` one, which is negative if it has none.
+inline bool improves(Units cost, Units known) {
+  return static_cast<std::uint64_t>(cost) < static_cast<std::uint64_t>(known);
+}
+
 /// Padded coordinates.
 struct Spot {
   std::uint16_t x;
@@ -54,10 +59,11 @@ struct JumpPoint {
 };
 
 struct GridScratch {
-  /// For each cell, the ceiling less its cost. Each search raises the ceiling by more than any
-  /// cost, so that older entries lose every comparison.
+  /// For each cell, the ceiling less its cost. Each search's ceiling is under all older entries,
+  /// so their costs come out negative, and as unsigned numbers lose every comparison.
   Zeroed<Units> credits;
   Units ceiling = 0;
+  Units floor = 0;  ///< No entry is under it.
   std::vector<std::vector<BucketEntry>> buckets;
   Zeroed<Spot> parents;
   std::vector<JumpPoint> heap;

@@ -1,5 +1,6 @@
 // The problems that come with the library, against plainer searches and the public answers.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -247,6 +248,25 @@ TEST(GridSearch, TheMemoryBudgetCutsItOff) {
   const Grid grid(Context(), terrain);
   const GridProblem problem(grid, {0, 0}, {299, 299});
   EXPECT_EQ(find_path(Context({.memory_budget = 1 << 18}), problem, {astar}).limit, Limit::memory);
+}
+
+TEST(GridSearch, AKeptWorkspaceTakesNoFreshPages) {
+  const Context context;
+  const Grid grid(context, Matrix<Terrain>(4096, 4096));
+  Workspace<GridProblem> workspace;
+  const auto faults_after_many_queries = [&] {
+    for (int i = 0; i < 2000; ++i) {
+      const Cell from = {40 * (i % 100), 40 * (i % 100)};
+      EXPECT_EQ(find_path(context, GridProblem(grid, from, {from.x + 1, from.y}), workspace).cost,
+                1);
+    }
+    rusage usage = {};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+  };
+  const auto before = faults_after_many_queries();
+  // Fresh arrays would take several thousand; a sanitizer's allocator takes some of its own.
+  EXPECT_LT(faults_after_many_queries() - before, 1000);
 }
 
 }  // namespace
