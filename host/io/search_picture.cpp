@@ -15,20 +15,23 @@ using search::Terrain;
 constexpr double kDrawingSize = 1024;
 constexpr double kLargestCell = 32;
 
-// Each run of cells along a row is one stroke.
+// Each run of cells along a row is one stroke. Rows overlap a little, or rounding leaves seams, and
+// each has its own path, as XML parsers limit an attribute's length.
 template <class Holds>
 void draw_cells(OutputFile& file, const search::Grid& grid, std::string_view color,
                 const Holds& holds) {
-  file.write(std::format(R"(<path stroke="{}" shape-rendering="crispEdges" d=")", color));
+  file.write(std::format("<g stroke=\"{}\" stroke-width=\"1.02\" shape-rendering=\"crispEdges\">\n",
+                         color));
   for (int y = 0; y < grid.height(); ++y) {
+    std::string runs;
     for (int x = 0; x < grid.width(); ++x) {
       const int first = x;
       while (x < grid.width() && holds(Cell{x, y})) ++x;
-      if (x > first) file.write(std::format("M{} {}.5h{}", first, y, x - first));
+      if (x > first) runs += std::format("M{} {}.5h{}", first, y, x - first);
     }
-    file.write("\n");
+    if (!runs.empty()) file.write(std::format("<path d=\"{}\"/>\n", runs));
   }
-  file.write("\"/>\n");
+  file.write("</g>\n");
 }
 
 }  // namespace

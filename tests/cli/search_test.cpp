@@ -25,6 +25,7 @@ TEST_F(SearchCommand, FindsAndDrawsAPathOnAMap) {
   EXPECT_EQ(result["path"], json::parse("[[0,0],[0,1],[1,1],[2,1],[2,0]]"));
   EXPECT_EQ(result["actions"], json({"south", "east", "east", "north"}));
   EXPECT_THAT(contents("a.svg"), HasSubstr("0.5,0.5 0.5,1.5 1.5,1.5"));
+  EXPECT_THAT(contents("a.svg"), HasSubstr("<path d=\"M1 0.5h1M3 0.5h1\"/>"));
   for (const char* text :
        {"version 1\n0\tmy maps/a.map\t5\t2\t0\t0\t2\t0\t4.0\n0\ta.map\t5\t2\t0\t0\t4\t0\t0\n",
         "0;a.map;5;2;0;0;2;0;4,0;\n;;\n0;a.map;5;2;0;0;4;0;0;\n"}) {
