@@ -48,7 +48,9 @@ struct Spot {
 
 struct BucketEntry {
   Spot spot;
-  std::uint32_t low_bits;  // Of its credit, which show whether a better way has been found since.
+  /// The low 24 bits of its credit, which show whether a better way has been found since, over a
+  /// bit for each way that is worth taking from it.
+  std::uint32_t bits;
 };
 
 struct JumpPoint {

@@ -269,5 +269,14 @@ TEST(GridSearch, AKeptWorkspaceTakesNoFreshPages) {
   EXPECT_LT(faults_after_many_queries() - before, 1000);
 }
 
+TEST(GridSearch, AStarQueuesFewCellsTwice) {
+  const Context context;
+  Matrix<Terrain> terrain(100, 100);
+  for (int y = 1; y < 100; ++y) terrain(y, 80) = Terrain::wall;
+  const Grid grid(context, terrain);
+  const auto result = find_path(context, GridProblem(grid, {5, 90}, {95, 90}), {astar});
+  EXPECT_LT(result.generated, 1.1 * result.expanded);
+}
+
 }  // namespace
 }  // namespace reckon::test
