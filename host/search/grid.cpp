@@ -81,16 +81,18 @@ void find_stops(Lines& lines) {
   }
 }
 
-// Among scattered obstacles a jump is too short to repay its place in a heap.
-bool is_cluttered(const Lines& lines) {
+// Among dense obstacles a jump is too short to repay its place in a heap. Among sparse specks,
+// which make more stops than they fill cells, A* goes nearly straight.
+bool is_cluttered(const Lines& lines, Index cells) {
   constexpr Index kShortestMeanJump = 12;
+  constexpr Index kLongestAmongSpecks = 1000;
   Index open = 0;
   Index stops = 0;
   for (const auto [ground, stop] : std::views::zip(lines.open, lines.stops[0])) {
     open += std::popcount(ground);
     stops += std::popcount(ground & stop);
   }
-  return kShortestMeanJump * stops > open;
+  return (stops > cells - open ? kLongestAmongSpecks : kShortestMeanJump) * stops > open;
 }
 
 Spot padded(Cell cell) {
@@ -153,7 +155,9 @@ Grid::Grid(const Context& context, MatrixView<const Terrain> terrain, Moves move
   tables->lines[0] = ground_along_rows(*tables);
   tables->lines[1] = transposed(tables->lines[0]);
   for (Lines& lines : tables->lines) find_stops(lines);
-  is_cluttered_ = std::ranges::all_of(tables->lines, is_cluttered);
+  is_cluttered_ = std::ranges::all_of(tables->lines, [&](const Lines& lines) {
+    return is_cluttered(lines, Index{width_} * height_);
+  });
   exits_ = &tables->exits[tables->stride + 1];
   tables_ = tables;
 }

@@ -278,5 +278,17 @@ TEST(GridSearch, AStarQueuesFewCellsTwice) {
   EXPECT_LT(result.generated, 1.1 * result.expanded);
 }
 
+TEST(GridSearch, AutomaticJumpsUnlessObstaclesAreSpecks) {
+  Matrix<Terrain> terrain(200, 200);
+  const auto preferred = [&] {
+    const Grid grid(Context(), terrain);
+    return GridProblem(grid, {}, {}).preferred_method();
+  };
+  for (int i = 10; i < 200; i += 2) terrain(i, 37 * i % 200) = Terrain::wall;
+  EXPECT_EQ(preferred(), astar);
+  for (int y = 1; y < 200; ++y) terrain(y, 80) = Terrain::wall;
+  EXPECT_EQ(preferred(), jps);
+}
+
 }  // namespace
 }  // namespace reckon::test
