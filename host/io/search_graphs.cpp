@@ -57,8 +57,9 @@ void read_dimacs(const Text& text, char letter, const OnProblem& on_problem,
       words.fail("the line should start with c or ", promised ? letter : 'p', ", not ", quote(key));
     }
   });
+  if (!promised) throw InvalidInput(text.name() + ": there is no line that starts with p");
   if (count != promised) {
-    throw InvalidInput(message(text.name(), ": the line p promises ", promised.value_or(0),
+    throw InvalidInput(message(text.name(), ": the line p promises ", *promised,
                                " lines that start with ", letter, ", but there are ", count));
   }
 }

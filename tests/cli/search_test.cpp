@@ -77,6 +77,8 @@ TEST_F(SearchCommand, CoordinatesInOtherUnitsKeepItOptimal) {
   }
   write("short.gr", "p sp 3 3\na 1 2 1\n");
   expect_failure("search graph short.gr --from 1 --to 2", 2, "promises 3");
+  write("blank.gr", "c nothing\n");
+  expect_failure("search graph blank.gr --from 1 --to 2", 2, "no line that starts with p");
   write("huge.gr", "p sp 2000000000 1\na 1 2 1\n");
   expect_failure("search graph huge.gr --from 1 --to 2", 2, "too many");
 }
