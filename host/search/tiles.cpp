@@ -79,13 +79,13 @@ void fill_pattern(const TileBoard& board, std::span<const int> goal_cells, int b
 
 }  // namespace
 
-TileBoard::TileBoard(int width, int height, std::span<const int> goal) : width_(width) {
+TileBoard::TileBoard(int width, int height, std::span<const int> goal) {
   if (width < 2 || height < 2 || Index{width} * height > kMostTileCells) {
     throw InvalidInput(message("a board must be 2 x 2 or more, with ", kMostTileCells,
                                " cells at most, not ", width, " x ", height));
   }
   cells_ = width * height;
-  offsets_ = {1, width, -1, -width};
+  width_ = static_cast<Length>(width);
   std::iota(goal_.begin(), goal_.begin() + cells_, 0);
   if (!goal.empty()) goal_ = arrange(goal);
   for (int cell = 0; cell < cells_; ++cell) {
@@ -93,7 +93,8 @@ TileBoard::TileBoard(int width, int height, std::span<const int> goal) : width_(
     const int y = cell / width;
     exits_[cell] = (x + 1 < width) | (y + 1 < height) << 1 | (x > 0) << 2 | (y > 0) << 3;
     for (int other = 0; other < cells_; ++other) {
-      distances_[goal_[cell]][other] = std::abs(other % width - x) + std::abs(other / width - y);
+      distances_[goal_[cell]][other] =
+          static_cast<Length>(std::abs(other % width - x) + std::abs(other / width - y));
     }
   }
 }

@@ -19,7 +19,7 @@ class TileBoard {
   /// cells, or a goal that is no arrangement of the tiles.
   TileBoard(int width, int height, std::span<const int> goal = {});
 
-  int width() const { return width_; }
+  int width() const { return static_cast<int>(width_); }
   int cells() const { return cells_; }
   const Tiles& goal() const { return goal_; }
   /// Throws InvalidInput unless it has each of 0 to cells() - 1 once.
@@ -27,18 +27,23 @@ class TileBoard {
   bool can_solve(const Tiles& tiles) const;
 
   /// The steps from `cell` to the tile's goal.
-  int distance(int tile, int cell) const { return distances_[tile][cell]; }
+  int distance(int tile, int cell) const { return static_cast<int>(distances_[tile][cell]); }
   /// Bit d is set if the blank can go in Direction d.
   unsigned exits(int cell) const { return exits_[cell]; }
-  int beside(int cell, Direction way) const { return cell + offsets_[static_cast<int>(way)]; }
+  int beside(int cell, Direction way) const {
+    const int step = way == Direction::east || way == Direction::west ? 1 : width();
+    return way < Direction::west ? cell + step : cell - step;
+  }
 
  private:
-  int width_;
+  // No store to a state can alias it, so a move and its undoing share their loads.
+  enum class Length : std::uint8_t {};
+
+  Length width_;
   int cells_;
   Tiles goal_ = {};
-  std::array<int, 4> offsets_;
   std::array<std::uint8_t, kMostTileCells> exits_ = {};
-  std::array<std::array<std::uint8_t, 32>, kMostTileCells> distances_ = {};
+  std::array<std::array<Length, 32>, kMostTileCells> distances_ = {};
 };
 
 /// The sum of each tile's distance from its goal.
