@@ -83,7 +83,7 @@ void find_stops(Lines& lines) {
 
 // Among dense obstacles a jump is too short to repay its place in a heap. Among sparse specks,
 // which make more stops than they fill cells, A* goes nearly straight.
-bool is_cluttered(const Lines& lines, Index cells) {
+bool is_cluttered(const Lines& lines, Index count, Index length) {
   constexpr Index kShortestMeanJump = 12;
   constexpr Index kLongestAmongSpecks = 1000;
   Index open = 0;
@@ -92,7 +92,9 @@ bool is_cluttered(const Lines& lines, Index cells) {
     open += std::popcount(ground);
     stops += std::popcount(ground & stop);
   }
-  return (stops > cells - open ? kLongestAmongSpecks : kShortestMeanJump) * stops > open;
+  const bool has_specks =
+      stops - count > count * length - open;  // The edge is a stop in each line.
+  return (has_specks ? kLongestAmongSpecks : kShortestMeanJump) * stops > open;
 }
 
 Spot padded(Cell cell) {
@@ -155,9 +157,8 @@ Grid::Grid(const Context& context, MatrixView<const Terrain> terrain, Moves move
   tables->lines[0] = ground_along_rows(*tables);
   tables->lines[1] = transposed(tables->lines[0]);
   for (Lines& lines : tables->lines) find_stops(lines);
-  is_cluttered_ = std::ranges::all_of(tables->lines, [&](const Lines& lines) {
-    return is_cluttered(lines, Index{width_} * height_);
-  });
+  is_cluttered_ = is_cluttered(tables->lines[0], height_, width_) &&
+                  is_cluttered(tables->lines[1], width_, height_);
   exits_ = &tables->exits[tables->stride + 1];
   tables_ = tables;
 }

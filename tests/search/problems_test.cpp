@@ -284,6 +284,7 @@ TEST(GridSearch, AutomaticJumpsUnlessObstaclesAreSpecks) {
     const Grid grid(Context(), terrain);
     return GridProblem(grid, {}, {}).preferred_method();
   };
+  EXPECT_EQ(preferred(), jps);
   for (int i = 10; i < 200; i += 2) terrain(i, 37 * i % 200) = Terrain::wall;
   EXPECT_EQ(preferred(), astar);
   for (int y = 1; y < 200; ++y) terrain(y, 80) = Terrain::wall;
