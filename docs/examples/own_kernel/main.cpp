@@ -1,7 +1,7 @@
 // One functor of our own on threads, vector lanes and the GPU, behind reckon's dispatch.
+#include <algorithm>
 #include <cmath>
 #include <iostream>
-#include <numeric>
 
 #include "kernels.hpp"
 
@@ -36,7 +36,7 @@ int main() try {
 
   for (const Context& context : contexts) {
     std::vector<double> values(100'003);
-    std::ranges::iota(values, 1.0);
+    std::ranges::generate(values, [last = 0.0]() mutable { return ++last; });
     const RunReport report = square_roots(context, values);
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!(std::abs(values[i] - std::sqrt(i + 1)) < 1e-12)) throw Error("a root is wrong");
