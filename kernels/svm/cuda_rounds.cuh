@@ -213,11 +213,11 @@ __global__ void __launch_bounds__(kBlockRows, 1)
 // Mapping: a block for each row of a dual's block. Bound by: memory, one sector for each value.
 template <class T>
 __global__ void __launch_bounds__(kBlockRows)
-    gather_blocks(const DeviceDual<T>* duals, double tolerance) {
-  const DeviceDual<T>& dual = duals[blockIdx.x / kBlockRows];
+    gather_blocks(const DeviceDual<T>* duals, unsigned most_rows, double tolerance) {
+  const DeviceDual<T>& dual = duals[blockIdx.x / most_rows];
   if (is_done(*dual.standing, tolerance)) return;
   const RoundState& state = *dual.state;
-  const unsigned source = blockIdx.x % kBlockRows;
+  const unsigned source = blockIdx.x % most_rows;
   const Row target = state.block[threadIdx.x];
   const bool real = state.block[source] != kNone && target != kNone;
   dual.block_values[source * kBlockRows + threadIdx.x] =
@@ -272,7 +272,7 @@ __global__ void __launch_bounds__(kBlockRows)
   const double lower = cell(dual.lower);
   const double upper = cell(dual.upper);
   const double first_beta = cell(dual.beta);
-  const double diagonal = values[own * kBlockRows];
+  const double diagonal = row != kNone ? values[own * kBlockRows] : 0;
   double beta = first_beta;
   double residual = cell(dual.residual);
   risers[own] = {residual, beta, upper, diagonal};

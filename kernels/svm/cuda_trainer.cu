@@ -76,16 +76,16 @@ class CudaTrainer final : public TrainSteps {
     upload(run, standings, standings_);
 
     const auto blocks_each = static_cast<int>(divide_up(largest_, kBlockRows));
+    const Index block_rows = std::min<Index>(largest_, kBlockRows);
     const int stretches = count_stretches(largest_);
     for (int round = 0; round < rounds_; ++round) {
       cuda::launch(context, find_violators<T>, {count * stretches, kBlockRows}, duals_.data(),
                    stretches, tolerance_);
       cuda::launch(context, choose_blocks<T>, {count, kBlockRows}, duals_.data(), jobs_.data(),
                    stretches, tolerance_);
-      values_.launch(context, points_, points_, jobs_.data(),
-                     {count, largest_, std::min<Index>(largest_, kBlockRows)});
-      cuda::launch(context, gather_blocks<T>, {count * kBlockRows, kBlockRows}, duals_.data(),
-                   tolerance_);
+      values_.launch(context, points_, points_, jobs_.data(), {count, largest_, block_rows});
+      cuda::launch(context, gather_blocks<T>, {count * block_rows, kBlockRows}, duals_.data(),
+                   static_cast<unsigned>(block_rows), tolerance_);
       cuda::launch(context, solve_blocks<T>, {count, kBlockRows}, duals_.data(), tolerance_);
       cuda::launch(context, update_residuals<T>, {count * blocks_each, kBlockRows}, duals_.data(),
                    blocks_each);

@@ -83,7 +83,7 @@ TEST_F(Cli, EveryHelpHasAnExample) {
 TEST_F(Cli, EachKindOfFailureHasItsStatusAndOneMessage) {
   write("bad.csv", "x,y\n1,2\n3,nan\n");
   write("large.csv", "0,0,0,.3,1e7\n0,0,1,.7,1e7\n1,0,0,1,3e7\n");
-  expect_failure("", 2, "info kmeans mdp");
+  expect_failure("", 2, "info bayes kmeans mdp");
   expect_failure("cluster", 2, "cluster");
   expect_failure("mdp solve large.csv", 2, "--discount");
   expect_failure("mdp solve large.csv --discount 1.5", 2, "discount");

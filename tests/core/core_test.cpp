@@ -165,6 +165,7 @@ TEST_P(Core, EveryWorkloadAgreesWithOneCpuThread) {
       {"variables", 30}, {"observed", 4}, {"samples", 2e4}};
   for (const bench::Workload& workload : bench::workloads()) {
     sizes["states"] = workload.family == "bellman" ? 60 : 3;
+    sizes["classes"] = workload.name == "svm-classes" ? 5 : 2;
     const auto timings =
         compare(lineup, workload, workload.settings(bench::Size::small, sizes), 1, 1).value();
     EXPECT_EQ(timings.back().report.backend, GetParam().backend);
