@@ -34,7 +34,7 @@ const char* reckon_infer(const Context* context, const BayesNet* net, InferenceM
         infer(*context, *net, {{targets, targets + target_count}, {evidence, evidence + observed}},
               {.method = method, .samples = samples});
     for (const Posterior& each : result.posteriors) {
-      posteriors = std::ranges::copy(each.probabilities, posteriors);
+      posteriors = std::ranges::copy(each.probabilities, posteriors).out;
     }
     figures[0] = static_cast<double>(result.samples);
     figures[1] = static_cast<double>(result.updates);

@@ -57,6 +57,9 @@ struct MoveList {
 
   /// With `prune`, only the game's candidates.
   RECKON_INLINE explicit MoveList(const G& position, bool prune = false) {
+    if constexpr (G::kMaxMoves <= 4) {  // So short a list is copied whole, in registers.
+      for (Move& move : moves) move = kNoMove;
+    }
     if constexpr (HasCandidates<G>) {
       if (prune) {
         count = position.candidate_moves(moves);
