@@ -7,8 +7,8 @@ import argparse
 import math
 import os
 import re
-import subprocess
 import statistics
+import subprocess
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

@@ -49,4 +49,5 @@ def print_header(*names: str) -> None:
 def milliseconds(seconds: float) -> str:
     if seconds == float("inf"):
         return "not run"
-    return f"{1e3 * seconds:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2 if seconds >= 1e-4 else 3}f}"
+    digits = sum(seconds < limit for limit in (0.1, 0.01, 1e-4))
+    return f"{1e3 * seconds:.{digits}f}"
