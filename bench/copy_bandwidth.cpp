@@ -1,6 +1,6 @@
 // Prints the device's copy bandwidth: the ceiling for every kernel that is bound by memory.
 #include <algorithm>
-#include <cstdio>
+#include <iostream>
 #include <print>
 
 #include "reckon/reckon.hpp"
@@ -22,6 +22,6 @@ int main() try {
   std::println("{:.0f} GB/s, counting bytes read and written", 2e-9 * kBytes / best);
   return 0;
 } catch (const std::exception& error) {
-  std::println(stderr, "{}", error.what());
+  std::cerr << error.what() << '\n';
   return 1;
 }
