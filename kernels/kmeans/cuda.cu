@@ -158,7 +158,7 @@ class CudaSteps final : public Steps {
     cuda::launch(context, sum_by_block<RowMass>, {blocks, kThreads}, RowMass{mass}, block_rows,
                  block_sums_.data());
     DrawRow draw_row = {mass, {}, rows_.data()};
-    std::copy(fractions.begin(), fractions.end(), draw_row.fractions);
+    std::ranges::copy(fractions, draw_row.fractions);
     cuda::for_each(context, std::ssize(rows), draw_row);
     copy(context, rows_.view().slice(0, std::ssize(rows)), VectorView<Index>(rows));
   }

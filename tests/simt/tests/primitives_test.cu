@@ -283,7 +283,7 @@ TEST_F(Primitives, ThrustWorksOnDeviceMemory) {
     const thrust::counting_iterator<int> zero(0);
     return thrust::transform_reduce(policy, zero, zero + kCount, Lookup{first}, 0, cuda::Plus{});
   });
-  std::sort(expected.begin(), expected.end());
+  std::ranges::sort(expected);
   std::partial_sum(expected.begin(), expected.end(), expected.begin());
   EXPECT_EQ(download(values), expected);
   EXPECT_EQ(sum, std::accumulate(expected.begin(), expected.end(), 0));

@@ -48,7 +48,7 @@ std::uint64_t hash_value(const T& value) {
     for (const auto& part : value) add(part);
   } else {
     static_assert(
-        requires { std::tuple_size<T>::value; },
+        requires { std::tuple_size<T>(); },
         "give the problem a hash(state), or an index(state) and a state_count()");
     std::apply(add, value);
   }
