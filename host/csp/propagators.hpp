@@ -1,0 +1,33 @@
+// Puts constraints into a store. They must outlive it.
+#pragma once
+
+#include "host/csp/store.hpp"
+#include "reckon/csp/solve.hpp"
+
+namespace reckon::csp {
+
+void post(Store& store, const Constraint& constraint, Filtering filtering);
+
+void post_linear(Store& store, const Constraint& constraint);
+void post_all_different(Store& store, std::span<const Var> variables);
+void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples);
+/// For a kind that has a result.
+void post_function(Store& store, const Constraint& constraint);
+/// Tries values against holds(), when at most `most_open` variables are open and, for two, their
+/// pairs number at most `most_pairs`.
+void post_filter(Store& store, const Constraint& constraint, int most_open, Value most_pairs);
+
+inline Verdict unless_failed(bool is_alive, Verdict verdict) { return is_alive ? verdict : Verdict::failed; }
+
+inline void add_watching(Store& store, std::unique_ptr<Propagator> made, std::span<const Var> variables,
+                         unsigned events, bool is_costly = false) {
+  Propagator& propagator = store.add(std::move(made), is_costly);
+  for (const Var x : variables) store.watch(propagator, x, events);
+}
+
+/// A constraint that is not reified has the truth 1.
+inline Var truth_of(const Constraint& constraint) {
+  return constraint.is_reified ? constraint.scope.back() : Var{Var::kNone, 1};
+}
+
+}  // namespace reckon::csp
