@@ -182,12 +182,7 @@ void post_linear(Store& store, const Constraint& constraint) {
   Propagator& propagator = is_narrow ? store.add(std::make_unique<LinearPropagator<Value>>(constraint, terms, bound))
                                      : store.add(std::make_unique<LinearPropagator<Wide>>(constraint, terms, bound));
   for (const Term& term : terms) store.watch(propagator, term.x, events_for(constraint, term, terms.size()));
-  const Var truth = truth_of(constraint);
-  store.watch(propagator, truth, on_fixed);
-  // A sum that holds its own truth can change under the propagator's feet.
-  if (std::ranges::contains(terms, truth.index, [](const Term& term) { return term.x.index; })) {
-    post_filter(store, constraint, 0, 0);
-  }
+  store.watch(propagator, truth_of(constraint), on_fixed);
 }
 
 }  // namespace reckon::csp

@@ -31,9 +31,8 @@ class CompactTable final : public Propagator {
 
   Verdict propagate(Store& store) override {
     if (used_words_ == 0) return Verdict::failed;
-    const bool is_first = has_run_ == 0;
     const Column* only_changed = nullptr;
-    int changed = is_first ? 2 : 0;
+    int changed = 0;
     for (Column& column : columns_) {
       if (!drop_lost_values(store, column)) continue;
       if (used_words_ == 0) return Verdict::failed;
@@ -44,11 +43,10 @@ class CompactTable final : public Propagator {
     for (Column& column : columns_) {
       const bool may_lose = changed > 1 || (changed == 1 && &column != only_changed);
       if (may_lose && column.live > 1 && !drop_unsupported(store, column)) return Verdict::failed;
-      const bool is_loose = store.domain(column.x).form == Domain::Form::bounds;
       if (!is_exact(store, column) && !fit_domain(store, column)) return Verdict::failed;
-      open += is_loose ? 2 : column.live > 1 ? 1 : 0;
+      column.is_fitted = store.domain(column.x).form != Domain::Form::bounds && !shares_variables;
+      open += !column.is_fitted ? 2 : column.live > 1 ? 1 : 0;
     }
-    if (is_first) store.set(has_run_, 1);
     if (shares_variables) return Verdict::unstable;
     return open <= 1 ? Verdict::entailed : Verdict::stable;
   }
@@ -68,6 +66,7 @@ class CompactTable final : public Propagator {
     Var x;
     std::vector<Entry> entries = {};  // The live ones first.
     Bits live = 0;
+    bool is_fitted = false;  // Its domain has only live values. This is settled at the root.
   };
 
   template <class Cells>
@@ -101,9 +100,8 @@ class CompactTable final : public Propagator {
     return false;
   }
 
-  bool is_exact(const Store& store, const Column& column) const {
-    return has_run_ != 0 && store.size(column.x) == static_cast<Value>(column.live) &&
-           store.domain(column.x).form != Domain::Form::bounds && !shares_variables;
+  static bool is_exact(const Store& store, const Column& column) {
+    return column.is_fitted && store.size(column.x) == static_cast<Value>(column.live);
   }
 
   bool drop_lost_values(Store& store, Column& column) {
@@ -170,7 +168,6 @@ class CompactTable final : public Propagator {
   std::vector<Bits> mask_;
   std::vector<std::int32_t> order_;  // Of the words, with those that are not 0 first.
   Bits used_words_;
-  Bits has_run_ = 0;
 };
 
 }  // namespace
