@@ -10,3 +10,5 @@ target_link_libraries(reckon_cli PRIVATE
 
 # CLI11 runs once, for microseconds, and optimizing it takes most of a minute.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+
+add_subdirectory(flatzinc)

@@ -10,6 +10,17 @@ namespace {
 
 constexpr std::string_view kSudokuDigits = "123456789ABCDEFGHIJKLMNOP";
 
+Index box_of(std::string_view puzzle) {
+  Index box = 2;
+  while (box < 5 && box * box * box * box < std::ssize(puzzle)) ++box;
+  return box;
+}
+
+// 0 for what is no digit.
+Value number_of(char letter) {
+  return static_cast<Value>(kSudokuDigits.find(letter >= 'a' ? letter - 'a' + 'A' : letter) + 1);
+}
+
 void require_queens(Index n, Index most) {
   if (n < 1 || n > most) throw InvalidInput(message("there must be 1 to ", most, " queens, not ", n));
 }
@@ -44,20 +55,25 @@ Model queens_by_square(Index n) {
   return model;
 }
 
-Model sudoku(std::string_view puzzle) {
-  Index box = 2;
-  while (box < 5 && box * box * box * box < std::ssize(puzzle)) ++box;
-  const Index side = box * box;
+void check_sudoku(std::string_view puzzle) {
+  const Index side = box_of(puzzle) * box_of(puzzle);
   if (side * side != std::ssize(puzzle)) {
     throw InvalidInput(message("a sudoku has 16, 81, 256 or 625 cells, not ", puzzle.size()));
   }
+  for (const auto [i, letter] : std::views::enumerate(puzzle)) {
+    if (letter == '.' || letter == '0' || (number_of(letter) >= 1 && number_of(letter) <= side)) continue;
+    throw InvalidInput(message("cell ", i + 1, " of the sudoku is not one of .0", kSudokuDigits.substr(0, side)));
+  }
+}
+
+Model sudoku(std::string_view puzzle) {
+  check_sudoku(puzzle);
+  const Index box = box_of(puzzle);
+  const Index side = box * box;
   Model model;
   std::vector<std::vector<Var>> units(3 * side);
   for (const auto [i, letter] : std::views::enumerate(puzzle)) {
-    const auto given = static_cast<Value>(kSudokuDigits.substr(0, side).find(letter >= 'a' ? letter - 'a' + 'A' : letter) + 1);
-    if (given == 0 && letter != '.' && letter != '0') {
-      throw InvalidInput(message("cell ", i + 1, " of the sudoku is not one of .0", kSudokuDigits.substr(0, side)));
-    }
+    const Value given = number_of(letter);
     const Var cell = given > 0 ? model.variable(given, given) : model.variable(1, side);
     const Index row = i / side;
     const Index column = i % side;

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "host/io/column_plan.hpp"
+#include "host/io/dimacs.hpp"
 #include "host/io/file_name.hpp"
 #include "host/io/names.hpp"
-#include "host/io/words.hpp"
 #include "reckon/io/search_file.hpp"
 
 namespace reckon::io {
@@ -33,57 +33,14 @@ bool is_dimacs(InputFile& file) {
   return false;
 }
 
-// Calls `on_problem(words)` for the line p, and `on_item(words)` for each line that starts with
-// `letter`. The last number of the line p counts those.
-template <class OnProblem, class OnItem>
-void read_dimacs(const Text& text, char letter, const OnProblem& on_problem,
-                 const OnItem& on_item) {
-  std::optional<Index> promised;
-  Index count = 0;
-  for_each_filled_line(text, [&](Index number, std::string_view line) {
-    Words words(text, number, line);
-    const std::string_view key = words.word();
-    const int kind = key.size() == 1 ? key[0] | 0x20 : 0;
-    if (kind == 'c') return;
-    if (kind == 'p' && !promised) {
-      on_problem(words);
-      while (words.count() > 1) words.word();
-      promised = words.index("the count");
-    } else if (kind == letter && promised) {
-      on_item(words);
-      words.end();
-      ++count;
-    } else {
-      words.fail("the line should start with c or ", promised ? letter : 'p', ", not ", quote(key));
-    }
-  });
-  if (!promised) throw InvalidInput(text.name() + ": there is no line that starts with p");
-  if (count != promised) {
-    throw InvalidInput(message(text.name(), ": the line p promises ", *promised,
-                               " lines that start with ", letter, ", but there are ", count));
-  }
-}
-
-Vertex numbered_vertex(Words& words, Vertex count) {
-  const std::string_view word = words.word();
-  const std::optional<Index> number = parse_digits(word);
-  if (!number || *number < 1 || *number > count) {
-    words.fail("a vertex must be a number from 1 to ", count, ", not ", quote(word));
-  }
-  return static_cast<Vertex>(*number - 1);
-}
-
 std::vector<Arc> read_dimacs_arcs(InputFile& file, const std::string& encoding,
                                   VertexNames& vertices) {
   const Text text(file, encoding);
   std::vector<Arc> arcs;
   const auto on_problem = [&](Words& words) {
     if (lower_case(words.word()) != "sp") words.fail("a graph's line p is 'p sp VERTICES ARCS'");
-    vertices.count = words.index("the number of vertices");
-    const Index lines = text.pieces().back().first_line + text.pieces().back().lines;
-    if (vertices.count > most_numbers_for(lines)) {
-      words.fail(vertices.count, " vertices are too many for a file of so few arcs");
-    }
+    vertices.count = read_vertex_count(text, words);
+    const Index lines = count_lines(text);
     file.context().require_memory(Memory::host, 1.0 * lines * sizeof(Arc),
                                   "reading " + file.name());
     arcs.reserve(lines);

@@ -14,7 +14,9 @@ namespace reckon::csp {
 [[nodiscard]] Model queens_by_square(Index n);
 
 /// A sudoku of side 4, 9, 16 or 25, row by row: 1 to 9 and then A, B, ..., with . or 0 for an empty
-/// cell. Variable i is the number in cell i. Throws InvalidInput for any other text.
+/// cell. Throws InvalidInput for any other text.
+void check_sudoku(std::string_view puzzle);
+/// Variable i is the number in cell i.
 [[nodiscard]] Model sudoku(std::string_view puzzle);
 [[nodiscard]] std::string spell_sudoku(const Assignment& solution);
 
