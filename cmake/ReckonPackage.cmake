@@ -15,8 +15,8 @@ install(DIRECTORY docs TYPE DOC)
 
 if(RECKON_BUILD_CLI)
   file(RELATIVE_PATH to_libraries /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
-  set_target_properties(reckon_cli PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries})
-  install(TARGETS reckon_cli)
+  set_target_properties(reckon_cli fzn_reckon PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries})
+  install(TARGETS reckon_cli fzn_reckon)
 endif()
 
 # A copy of the static CUDA runtime lets programs link the library with no toolkit installed.

@@ -20,6 +20,7 @@ import sklearn.cluster
 
 from bayes import race_exact_inference, race_samplers
 from bridge import Array, PreparedMdp, Reckon
+from csp import race_constraint_solvers
 from games import race_games
 from mdp import quantecon_model, race_mdps
 from shapes import Clustering, Model, Shapes
@@ -28,7 +29,7 @@ from timing import milliseconds, print_header, print_row, race
 
 DISCOUNT = 0.99
 SWEEPS = 10
-PARTS = ["lloyd", "seeding", "sweep", "mdp", "svm", "exact", "sampling", "games", "search"]
+PARTS = ["lloyd", "seeding", "sweep", "mdp", "svm", "exact", "sampling", "games", "search", "csp"]
 Fit = Callable[[Array, Array, int], Array]
 
 
@@ -223,6 +224,8 @@ def main() -> None:
                 "Lloyd, ms", "reckon", "scikit-learn", "oneDAL", "faiss", "ratio", "inertia"
             )
             ratios = [race_lloyd(reckon, shapes, case, options) for case in cases]
+        elif part == "csp":
+            ratios = race_constraint_solvers(options.library.parent.parent, options)
         elif part == "mdp":
             ratios = race_mdps(reckon, shapes, options)
         elif part == "seeding":

@@ -1,6 +1,8 @@
 // reckon bayes separated, sample and convert.
 #include "host/cli/bayes.hpp"
 
+#include "host/cli/input_options.hpp"
+
 #include <memory>
 
 #include "reckon/bayes/inference.hpp"
@@ -135,7 +137,7 @@ void run_convert(Invocation& invocation, const Settings& settings) {
 std::vector<Option> NetworkSource::with_source_options(std::vector<Option> options) {
   options.insert(options.begin(),
                  required(option("NET", "FILE", path, "A BIF, XMLBIF, Hugin NET or UAI file")));
-  options.push_back(option("--encoding", "NAME", encoding, "Of the text (default: UTF-8)"));
+  options.push_back(encoding_option(encoding));
   return options;
 }
 

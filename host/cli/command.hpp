@@ -23,6 +23,7 @@ struct Command {
 
 Command bayes_command();
 Command bench_command();
+Command csp_command();
 Command game_command();
 Command generate_command();
 Command info_command();

@@ -6,6 +6,7 @@
 
 #include "host/cli/command.hpp"
 #include "host/cli/input_options.hpp"
+#include "host/core/time_left.hpp"
 #include "reckon/io/csp_file.hpp"
 
 namespace reckon::cli {
@@ -53,7 +54,7 @@ void solve_sudokus(Invocation& invocation, const Settings& settings) {
   Run run(context);
   std::vector<Answer> answers(file.puzzles.size());
   parallel_tasks(context, std::ssize(answers), [&](Index i) {
-    ContextOptions own = run.time_left().options();
+    ContextOptions own = with_time_left(run).options();
     if (answers.size() > 1) own.threads = 1;
     own.progress = {};
     const Result result = solve(Context(own), sudoku(file.puzzles[i]), {.seed = invocation.seed()});
@@ -106,12 +107,12 @@ Result place_queens(const Invocation& invocation, const Run& run, const Settings
   const Model model = queens(n);
   if (settings.count) {
     if (settings.method == QueensMethod::min_conflicts) throw InvalidInput("min-conflicts cannot --count");
-    return count_solutions(run.time_left(), model, {.variable_order = VariableOrder::fewest_values, .value_order = ValueOrder::least});
+    return count_solutions(with_time_left(run), model, {.variable_order = VariableOrder::fewest_values, .value_order = ValueOrder::least});
   }
   if (settings.method == QueensMethod::min_conflicts || (settings.method == QueensMethod::automatic && n > kMostQueensByBacktracking)) {
-    return min_conflicts(run.time_left(), model, {.seed = invocation.seed()});
+    return min_conflicts(with_time_left(run), model, {.seed = invocation.seed()});
   }
-  return solve(run.time_left(), model, {.value_order = ValueOrder::random, .seed = invocation.seed()});
+  return solve(with_time_left(run), model, {.value_order = ValueOrder::random, .seed = invocation.seed()});
 }
 
 void solve_queens(Invocation& invocation, const Settings& settings) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/cli/input_options.hpp"
 #include "host/core/message.hpp"
 
 namespace reckon::cli {
@@ -66,7 +67,7 @@ std::vector<Option> game_options(GameSettings& settings, bool many) {
       {"--moves", "TEXT", "The moves so far, such as 4453 or d3c5 (default: none)",
        [&settings](const std::string& text) { settings.moves = text; }},
       option("--tree", "FILE", settings.tree, "A game written out as max(min(3, 12), min(2, 4))"),
-      option("--encoding", "NAME", settings.encoding, "Of the files (default: UTF-8)"),
+      encoding_option(settings.encoding),
   };
   if (many) {
     options.insert(options.begin() + 2, option("--positions", "FILE", settings.positions,

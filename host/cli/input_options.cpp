@@ -14,14 +14,17 @@ char parse_separator(const std::string& text) {
 
 }  // namespace
 
+Option encoding_option(std::string& encoding) {
+  return option("--encoding", "NAME", encoding, "Such as windows-1252 or UTF-16 (default: UTF-8)");
+}
+
 void add_text_options(std::vector<Option>& options, io::TextOptions& text) {
   const auto set_separator = [&text](const std::string& value) {
     text.separator = parse_separator(value);
   };
   add_group(options, kGroup,
             {
-                option("--encoding", "NAME", text.encoding,
-                       "Such as windows-1252 or UTF-16 (default: UTF-8)"),
+                encoding_option(text.encoding),
                 {"--separator", "CHAR|tab|space",
                  "What parts the cells (default: from the first rows)", set_separator},
                 choice("--decimal", text.decimal, {{"point", '.'}, {"comma", ','}},

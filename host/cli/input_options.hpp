@@ -8,6 +8,8 @@
 
 namespace reckon::cli {
 
+Option encoding_option(std::string& encoding);
+
 /// --encoding, --separator, --decimal and --header.
 void add_text_options(std::vector<Option>& options, io::TextOptions& text);
 

@@ -47,6 +47,14 @@ std::string describe_seconds(double seconds) {
   return seconds < 0.9995 ? rounded(seconds * 1e3, 3) + " ms" : std::format("{:.2f} s", seconds);
 }
 
+std::string abridged(Index count, const std::function<std::string(Index)>& item) {
+  constexpr Index kShown = 60;
+  std::string text;
+  for (Index i = 0; i < std::min(count, kShown); ++i) text.append(i > 0 ? ", " : "").append(item(i));
+  if (count > kShown) text += std::format(", and {} more; --json gives all", count - kShown);
+  return count == 0 ? "none" : text;
+}
+
 void print_columns(const std::vector<Line>& lines, const std::vector<Align>& alignment) {
   std::vector<std::size_t> widths;
   for (const Line& line : lines) {

@@ -1,6 +1,7 @@
 // Output for a person to read.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,8 @@ std::string rounded(double value, int digits = 7);
 /// Such as "1 state" or "3 states".
 std::string counted(Index count, std::string_view noun);
 std::string describe_seconds(double seconds);
+/// Up to a few dozen of `count` items, on one line.
+std::string abridged(Index count, const std::function<std::string(Index)>& item);
 
 enum class Align { left, right };
 using Line = std::vector<std::string>;

@@ -6,6 +6,7 @@
 #include "host/cli/command.hpp"
 #include "host/cli/input_options.hpp"
 #include "host/cli/search_answer.hpp"
+#include "host/core/time_left.hpp"
 #include "reckon/io/search_file.hpp"
 
 namespace reckon::cli {
@@ -335,11 +336,6 @@ Command subcommand(Command command, void (*run)(Invocation&, const Settings&),
   return command;
 }
 
-Option encoding_option(Settings& settings) {
-  return option("--encoding", "NAME", settings.reading.text.encoding,
-                "Of the text (default: UTF-8)");
-}
-
 std::vector<Option> grid_options(Settings& settings) {
   return {
       required(option("MAP", "FILE", settings.input, "A Moving AI .map")),
@@ -349,7 +345,7 @@ std::vector<Option> grid_options(Settings& settings) {
       choice("--moves", settings.moves, {{"4", Moves::four}, {"8", Moves::eight}},
              "From a cell (default: 8)"),
       output_option("--picture", settings.picture, "Draw the path and the expanded cells, as SVG"),
-      encoding_option(settings)};
+      encoding_option(settings.reading.text.encoding)};
 }
 
 std::vector<Option> graph_options(Settings& settings) {
@@ -382,7 +378,7 @@ std::vector<Option> tiles_options(Settings& settings) {
               "--heuristic", settings.patterns,
               {{"auto", std::nullopt}, {"manhattan", false}, {"patterns", true}},
               "(default: auto, which takes patterns for hard puzzles)"),
-          encoding_option(settings)};
+          encoding_option(settings.reading.text.encoding)};
 }
 
 std::vector<Option> pancakes_options(Settings& settings) {
@@ -394,7 +390,7 @@ std::vector<Option> pancakes_options(Settings& settings) {
 
 std::vector<Option> dots_options(Settings& settings) {
   return {required(option("MAZE", "FILE", settings.input, "Walls # or %, dots . and the start P")),
-          encoding_option(settings)};
+          encoding_option(settings.reading.text.encoding)};
 }
 
 }  // namespace

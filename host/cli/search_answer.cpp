@@ -9,7 +9,6 @@ using search::Outcome;
 using search::Status;
 
 constexpr Index kQueriesShown = 20;
-constexpr Index kStepsShown = 60;
 
 std::string describe_cost(const Outcome& outcome) {
   if (outcome.status == Status::found) return rounded(outcome.cost, 10);
@@ -91,21 +90,6 @@ void print_answer(const Invocation& invocation, const Run& preparing, const Sear
     return invocation.print_json(report, [&](JsonWriter& json) { write_results(json, answer); });
   }
   (answer.outcomes.size() == 1 ? print_one : print_many)(invocation, report, answer);
-}
-
-Context with_time_left(const Run& run) {
-  ContextOptions options = run.context().options();
-  options.time_limit = std::max(options.time_limit - run.seconds(), 1e-9);
-  return Context(options);
-}
-
-std::string abridged(Index count, const std::function<std::string(Index)>& item) {
-  std::string text;
-  for (Index i = 0; i < std::min(count, kStepsShown); ++i)
-    text.append(i > 0 ? ", " : "").append(item(i));
-  if (count > kStepsShown)
-    text += std::format(", and {} more; --json gives all", count - kStepsShown);
-  return count == 0 ? "none" : text;
 }
 
 }  // namespace reckon::cli

@@ -20,12 +20,6 @@ struct SearchAnswer {
 /// `preparing` has been running since before the tables were made that the searches need.
 void print_answer(const Invocation& invocation, const Run& preparing, const SearchAnswer& answer);
 
-/// A context with the time that `run` has left.
-Context with_time_left(const Run& run);
-
-/// Up to a few dozen of `count` items, on one line.
-std::string abridged(Index count, const std::function<std::string(Index)>& item);
-
 /// `notation` has json(writer, state or action), and lines(path) for a person.
 template <class P, class Notation>
 SearchAnswer answer_of(search::BatchResult<P> batch, const Notation& notation) {

@@ -1,5 +1,6 @@
 #include "host/csp/branching.hpp"
 
+#include <cmath>
 #include <ranges>
 
 namespace reckon::csp {

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "host/core/message.hpp"
+#include "host/core/time_left.hpp"
 #include "reckon/core/errors.hpp"
 #include "reckon/core/run.hpp"
 #include "reckon/csp/problems.hpp"
@@ -53,12 +54,12 @@ class Painter {
       }
     }
     Model model = coloring(core, colors);
-    Result result = min_conflicts(remaining(), model, {.max_steps = std::min<Index>(200 * Index{core.vertices}, 1'000'000), .seed = seed_});
+    Result result = min_conflicts(with_time_left(run_), model, {.max_steps = std::min<Index>(200 * Index{core.vertices}, 1'000'000), .seed = seed_});
     if (!result.solution) {
       for (Value color = 0; const std::int32_t v : clique_) {
         if (numbers[v] >= 0) model.add(Var{numbers[v]} == color++);
       }
-      result = solve(remaining(), model, {.seed = seed_});
+      result = solve(with_time_left(run_), model, {.seed = seed_});
     }
     if (!result.solution) return result;
     std::vector<Value> all(neighbors_.size(), -1);
@@ -70,12 +71,6 @@ class Painter {
   }
 
  private:
-  Context remaining() const {
-    ContextOptions options = run_.context().options();
-    options.time_limit = std::max(options.time_limit - run_.seconds(), 1e-9);
-    return Context(options);
-  }
-
   // Takes away a vertex of least degree again and again (Matula and Beck, 1983). Colored in the
   // reverse order, a vertex meets no more colored neighbors than its core number.
   void peel() {

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <memory>
+#include <utility>
 
 #include "host/csp/numbers.hpp"
 #include "reckon/core/run.hpp"
