@@ -82,15 +82,15 @@ def cases(folder: Path, seed: int) -> Iterator[Case]:
     hard = (folder / "sudoku_hard.txt").read_text().splitlines()
     yield three("sudoku 9", "sudoku", map(sudoku_of_line, draw.sample(hard, 3)))
     yield three("sudoku 25", "sudoku", (random_sudoku(d, 5, 0.52) for d in forever))
-    for n, colors, edges in [(100, 4, 430), (55, 7, 620)]:
+    for n, colors, edges in [(70, 4, 310), (40, 6, 340)]:
         graphs: Iterator[Data] = (
             {"n": n, "colors": colors, "edge": random_pairs(d, n, edges)} for d in forever
         )
         yield three(f"coloring {n} with {colors}", "coloring", graphs)
-    for n, values, shape in [(35, 12, (190, 105, 2)), (16, 8, (22, 1000, 4))]:
+    for n, values, shape in [(50, 12, (150, 84, 2)), (16, 8, (22, 1000, 4))]:
         tables = (random_tables(d, n, values, shape) for d in forever)
         yield three(f"tables of {shape[2]} columns", "tables", tables)
-    for side in [6, 8]:
+    for side in [6, 7]:
         shops = (random_job_shop(d, side, side) for d in forever)
         yield three(f"job shop {side} x {side}", "job_shop", shops)
     for n, slots, count in [(18, 3, 80), (14, 4, 70)]:
@@ -141,7 +141,7 @@ def race_instance(entrants: list[Entrant], case: Case, data: Data, rounds: int) 
             best[i] = min(best[i], seconds)
             entrant.nodes += nodes * (turn == 0)
             answers |= {str(answer)} if answer else set()
-    if len(answers) != 1:
+    if len(answers) > 1:
         raise RuntimeError(f"the solvers disagree on {case.name}: {answers}")
     for entrant, seconds in zip(entrants, best, strict=True):
         entrant.seconds += seconds

@@ -46,16 +46,10 @@ class Element final : public Propagator {
     }
     if (!store.is_fixed(index_)) return Verdict::unstable;
     const Var chosen = array_[store.least(index_)];
-    return unless_failed(restrict(store, chosen, result_) && restrict(store, result_, chosen), Verdict::unstable);
+    return unless_failed(store.restrict(chosen, result_) && store.restrict(result_, chosen), Verdict::unstable);
   }
 
  private:
-  static bool restrict(Store& store, Var x, Var to) {
-    constexpr Value kMostMatchedValues = 256;
-    return store.within(x, store.least(to), store.most(to)) &&
-           (store.size(x) > kMostMatchedValues || store.retain(x, [&](Value value) { return store.contains(to, value); }));
-  }
-
   Var result_;
   Var index_;
   std::span<const Var> array_;

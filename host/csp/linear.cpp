@@ -9,6 +9,7 @@ namespace {
 
 // An equation of two variables matches their values one by one, up to this many.
 constexpr Value kMostMatchedValues = 1 << 10;
+constexpr Bits kLongSum = 12;
 
 struct Term {
   Value factor;
@@ -23,9 +24,10 @@ class LinearPropagator final : public Propagator {
 
   Verdict propagate(Store& store) override {
     if (!store.within(truth_, 0, 1)) return Verdict::failed;
+    if (open_count_ > kLongSum) drop_fixed(store);
     if (!store.is_fixed(truth_)) return decide(store);
     const bool is_true = store.least(truth_) == 1;
-    if (kind_ == Kind::at_most) return is_true ? at_most<1>(store, bound_) : at_most<-1>(store, -bound_ - 1);
+    if (kind_ == Kind::at_most) return is_true ? at_most<1>(store) : at_most<-1>(store);
     return is_true == (kind_ == Kind::equal) ? equal(store) : not_equal(store);
   }
 
@@ -33,25 +35,54 @@ class LinearPropagator final : public Propagator {
   static Sum magnitude(const Term& term) { return term.factor < 0 ? -term.factor : term.factor; }
   static Value steps_in(Sum room, Sum factor) { return static_cast<Value>(factor == 1 ? room : room / factor); }
 
-  std::pair<Sum, Sum> extremes(const Store& store) const {
-    Sum least = 0;
-    Sum most = 0;
-    for (const auto& [factor, x] : terms_) {
-      const Sum one_end = Sum{factor} * store.domain(x).least;
-      const Sum other_end = Sum{factor} * store.domain(x).most;
-      least += std::min(one_end, other_end);
-      most += std::max(one_end, other_end);
+  // Of the sum less the bound.
+  struct Extremes {
+    Sum least;
+    Sum most;
+    Sum widest;  // The most that one term can move it.
+  };
+
+  std::span<const Term> open_terms() const { return std::span(terms_).first(open_count_); }
+
+  // A long sum moves its fixed terms into the bound, until the search comes back.
+  void drop_fixed(Store& store) {
+    if constexpr (std::is_same_v<Sum, Value>) {
+      Bits count = open_count_;
+      Value settled = 0;
+      for (Bits i = count; i-- > 0;) {
+        const Term term = terms_[i];
+        const Bits is_fixed = store.is_fixed(term.x) ? 1 : 0;
+        settled += term.factor * store.domain(term.x).least * static_cast<Value>(is_fixed);
+        count -= is_fixed;
+        terms_[i] = std::exchange(terms_[i + (count - i) * is_fixed], term);
+      }
+      store.set(open_count_, count);
+      store.set(settled_, settled_ + settled);
     }
-    return {least, most};
   }
 
+  Sum bound() const { return bound_ - static_cast<Value>(settled_); }
+
+  Extremes extremes(const Store& store) const {
+    Extremes all = {-bound(), -bound(), 0};
+    for (const auto& [factor, x] : open_terms()) {
+      const Sum one_end = Sum{factor} * store.domain(x).least;
+      const Sum other_end = Sum{factor} * store.domain(x).most;
+      const Sum low = std::min(one_end, other_end);
+      const Sum high = one_end + other_end - low;
+      all = {all.least + low, all.most + high, std::max(all.widest, high - low)};
+    }
+    return all;
+  }
+
+  // For a Sign of -1, the sum must pass the bound.
   template <int Sign>
-  Verdict at_most(Store& store, Sum bound) const {
-    const auto [least, most] = extremes(store);
-    const Sum room = bound - (Sign > 0 ? least : -most);
+  Verdict at_most(Store& store) const {
+    const auto [least, most, widest] = extremes(store);
+    const Sum room = Sign > 0 ? -least : most - 1;
     if (room < 0) return Verdict::failed;
-    if (room >= most - least) return Verdict::entailed;
-    for (const Term& term : terms_) {
+    if (room >= widest) return room >= most - least ? Verdict::entailed : Verdict::stable;
+    for (const Term& term : open_terms()) {
       const Domain& d = store.domain(term.x);
       if (magnitude(term) * (d.most - d.least) <= room) continue;
       const Value steps = steps_in(room, magnitude(term));
@@ -62,33 +93,34 @@ class LinearPropagator final : public Propagator {
 
   Verdict equal(Store& store) const {
     constexpr int kMostRounds = 8;
-    const auto [least, most] = extremes(store);
-    Sum room[2] = {bound_ - least, most - bound_};  // For the sum to rise, and to fall.
-    if (room[0] < 0 || room[1] < 0) return Verdict::failed;
-    for (int round = 0; round < kMostRounds; ++round) {
-      bool has_changed = false;
-      for (const Term& term : terms_) {
+    auto [least, most, widest] = extremes(store);
+    Sum rise = -least;
+    Sum fall = most;
+    if (std::min(rise, fall) < 0) return Verdict::failed;
+    for (int round = 0; widest > std::min(rise, fall); ++round) {
+      if (round == kMostRounds) return Verdict::unstable;
+      widest = 0;
+      for (const Term& term : open_terms()) {
         const Domain& d = store.domain(term.x);
         const Sum factor = magnitude(term);
         const Sum span = factor * (d.most - d.least);
-        if (span <= std::min(room[0], room[1])) continue;
-        Sum& up = room[term.factor > 0 ? 0 : 1];
-        Sum& down = room[term.factor > 0 ? 1 : 0];
-        const Range before = {d.least, d.most};
-        if (!store.within(term.x, d.most - steps_in(std::min(down, span), factor),
-                          d.least + steps_in(std::min(up, span), factor))) {
-          return Verdict::failed;
+        if (span > std::min(rise, fall)) {
+          const bool is_positive = term.factor > 0;
+          const Range before = {d.least, d.most};
+          if (!store.narrow_to(term.x, d.most - steps_in(std::min(is_positive ? fall : rise, span), factor),
+                               d.least + steps_in(std::min(is_positive ? rise : fall, span), factor))) {
+            return Verdict::failed;
+          }
+          const Sum raised = factor * (d.least - before.least);
+          const Sum lowered = factor * (before.most - d.most);
+          rise -= is_positive ? raised : lowered;
+          fall -= is_positive ? lowered : raised;
         }
-        up -= factor * (d.least - before.least);
-        down -= factor * (before.most - d.most);
-        has_changed = true;
+        widest = std::max(widest, factor * (d.most - d.least));
       }
-      if (has_changed) continue;
-      if (room[0] == 0) return Verdict::entailed;
-      if (terms_.size() != 2) return Verdict::stable;
-      return unless_failed(match(store, terms_[0], terms_[1]) && match(store, terms_[1], terms_[0]), Verdict::unstable);
     }
-    return Verdict::unstable;
+    if (terms_.size() != 2) return Verdict::stable;
+    return unless_failed(match(store, terms_[0], terms_[1]) && match(store, terms_[1], terms_[0]), Verdict::unstable);
   }
 
   // The value of the term's variable that makes the term equal `wanted`, or one that none has.
@@ -111,8 +143,8 @@ class LinearPropagator final : public Propagator {
   };
 
   Last last_open(const Store& store) const {
-    Last last = {.wanted = bound_};
-    for (const Term& term : terms_) {
+    Last last = {.wanted = bound()};
+    for (const Term& term : open_terms()) {
       if (store.is_fixed(term.x)) {
         last.wanted -= Sum{term.factor} * store.least(term.x);
       } else if (last.open = &term; ++last.open_count == 2) {
@@ -132,21 +164,23 @@ class LinearPropagator final : public Propagator {
   }
 
   Verdict decide(Store& store) const {
-    const auto [least, most] = extremes(store);
-    bool is_true = most <= bound_;
+    const auto [least, most, widest] = extremes(store);
+    bool is_true = most <= 0;
     if (kind_ == Kind::at_most) {
-      if (!is_true && least <= bound_) return Verdict::stable;
+      if (!is_true && least <= 0) return Verdict::stable;
     } else {
-      if (least <= bound_ && bound_ <= most && least != most) {
+      if (least <= 0 && most >= 0 && least != most) {
         const auto [count, open, wanted] = last_open(store);
         if (count == 2 || store.contains(open->x, solution_of(*open, wanted))) return Verdict::stable;
       }
-      is_true = (least == bound_ && most == bound_) == (kind_ == Kind::equal);
+      is_true = (least == 0 && most == 0) == (kind_ == Kind::equal);
     }
     return unless_failed(store.assign(truth_, is_true ? 1 : 0), Verdict::entailed);
   }
 
   std::vector<Term> terms_;
+  Bits open_count_ = terms_.size();
+  Bits settled_ = 0;
   Sum bound_;
   Kind kind_;
   Var truth_;
@@ -159,6 +193,31 @@ unsigned events_for(const Constraint& constraint, const Term& term, std::size_t 
   }
   if (constraint.kind == Kind::not_equal && !constraint.is_reified) return on_fixed;
   return term_count <= 2 ? on_any : on_bounds;
+}
+
+// Whether a propagator of its own took the sum, which is of small numbers.
+bool post_special(Store& store, const Constraint& constraint, std::span<const Term> terms, Value bound) {
+  const Var truth = truth_of(constraint);
+  Var sides[2] = {{}, {Var::kNone, bound}};
+  std::size_t placed = 0;
+  for (const auto& [factor, x] : terms) {
+    Var& side = sides[factor > 0 ? 0 : 1];
+    placed += std::abs(factor) == 1 && std::exchange(side.index, x.index) == Var::kNone ? 1 : 0;
+  }
+  if (placed == terms.size()) {
+    post_comparison(store, constraint.kind, sides[0], sides[1], truth);
+    return true;
+  }
+  if (constraint.kind != Kind::at_most || constraint.is_reified) return false;
+  std::vector<Literal> literals;
+  for (const auto& [factor, x] : terms) {
+    if (std::abs(factor) != 1 || store.most(x) - store.least(x) != 1) return false;
+    literals.push_back({x, factor > 0 ? store.least(x) : store.most(x)});
+    bound -= factor * literals.back().wanted;
+  }
+  if (bound != std::ssize(terms) - 1) return false;
+  post_clause(store, std::move(literals));
+  return true;
 }
 
 }  // namespace
@@ -175,11 +234,8 @@ void post_linear(Store& store, const Constraint& constraint) {
     reach += std::abs(static_cast<double>(factor)) * static_cast<double>(std::max(-d.least, d.most));
   }
   const bool is_narrow = reach + std::abs(static_cast<double>(bound)) < 0x1p60;
-  if (constraint.kind == Kind::not_equal && !constraint.is_reified && is_narrow && terms.size() == 2 &&
-      std::abs(terms[0].factor) == 1 && terms[0].factor == -terms[1].factor) {
-    return store.keep_apart(std::array{terms[0].x, terms[1].x + static_cast<Value>(bound) * terms[0].factor});
-  }
-  Propagator& propagator = is_narrow ? store.add(std::make_unique<LinearPropagator<Value>>(constraint, terms, bound))
+  if (is_narrow && post_special(store, constraint, terms, static_cast<Value>(bound))) return;
+  const Store::Id propagator = is_narrow ? store.add(std::make_unique<LinearPropagator<Value>>(constraint, terms, bound))
                                      : store.add(std::make_unique<LinearPropagator<Wide>>(constraint, terms, bound));
   for (const Term& term : terms) store.watch(propagator, term.x, events_for(constraint, term, terms.size()));
   store.watch(propagator, truth_of(constraint), on_fixed);

@@ -128,6 +128,15 @@ class NoClash final : public Propagator {
   std::vector<Value> values_;
 };
 
+std::vector<Value> allowed_pairs(const Store& store, const Constraint& constraint) {
+  const auto values = [&](Var x) { return std::views::iota(store.least(x), store.most(x) + 1); };
+  std::vector<Value> pairs;
+  for (const auto [a, b] : std::views::cartesian_product(values(constraint.scope[0]), values(constraint.scope[1]))) {
+    if (constraint.holds(std::array{a, b})) pairs.insert(pairs.end(), {a, b});
+  }
+  return pairs;
+}
+
 }  // namespace
 
 void post_filter(Store& store, const Constraint& constraint, int most_open, Value most_pairs) {
@@ -148,6 +157,9 @@ void post(Store& store, const Constraint& constraint, Filtering filtering) {
   if (is_linear(kind)) return post_linear(store, constraint);
   if (kind == Kind::table && is_plain) return post_table(store, constraint.scope, constraint.numbers);
   if (kind >= Kind::element && is_plain) return post_function(store, constraint);
+  if (constraint.scope.size() == 2 && store.is_word(constraint.scope[0]) && store.is_word(constraint.scope[1])) {
+    return post_table(store, constraint.scope, allowed_pairs(store, constraint));
+  }
   post_filter(store, constraint, kind == Kind::parity ? 1 : 2, kMostPredicatePairs);
 }
 

@@ -9,8 +9,20 @@ namespace reckon::csp {
 void post(Store& store, const Constraint& constraint, Filtering filtering);
 
 void post_linear(Store& store, const Constraint& constraint);
+/// For x = y, x != y or x <= y, with `kind` saying which, just when `truth` is 1.
+void post_comparison(Store& store, Kind kind, Var x, Var y, Var truth);
+
+/// A variable with two values, and the one of them that satisfies a clause.
+struct Literal {
+  Var x;
+  Value wanted;
+};
+void post_clause(Store& store, std::vector<Literal> literals);
+
 void post_all_different(Store& store, std::span<const Var> variables);
 void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples);
+/// For variables that are distinct, and whose domains are words.
+void post_word_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples);
 /// For a kind that has a result.
 void post_function(Store& store, const Constraint& constraint);
 /// Tries values against holds(), when at most `most_open` variables are open and, for two, their
@@ -21,7 +33,7 @@ inline Verdict unless_failed(bool is_alive, Verdict verdict) { return is_alive ?
 
 inline void add_watching(Store& store, std::unique_ptr<Propagator> made, std::span<const Var> variables,
                          unsigned events, bool is_costly = false) {
-  Propagator& propagator = store.add(std::move(made), is_costly);
+  const Store::Id propagator = store.add(std::move(made), is_costly);
   for (const Var x : variables) store.watch(propagator, x, events);
 }
 

@@ -1,10 +1,9 @@
 // Compact-Table (Demeulenaere et al., 2016): a bit for each tuple that is still possible, and for
 // each value the bits of the tuples that have it.
-#include <numeric>
 #include <ranges>
 
+#include "host/csp/live_tuples.hpp"
 #include "host/csp/propagators.hpp"
-#include "reckon/core/parallel.hpp"
 
 namespace reckon::csp {
 namespace {
@@ -12,10 +11,7 @@ namespace {
 class CompactTable final : public Propagator {
  public:
   CompactTable(std::span<const Var> variables, const std::vector<const Value*>& tuples)
-      : alive_(divide_up(std::ssize(tuples), 64), ~Bits{0}), mask_(alive_.size()), used_words_(alive_.size()) {
-    if (tuples.size() % 64 != 0) alive_.back() >>= 64 - tuples.size() % 64;
-    order_.resize(alive_.size());
-    std::ranges::iota(order_, 0);
+      : alive_(std::ssize(tuples)), mask_(alive_.size()) {
     columns_.reserve(variables.size());
     std::vector<std::pair<Value, Index>> cells(tuples.size());
     for (const auto [place, x] : std::views::enumerate(variables)) {
@@ -30,12 +26,12 @@ class CompactTable final : public Propagator {
   }
 
   Verdict propagate(Store& store) override {
-    if (used_words_ == 0) return Verdict::failed;
+    if (alive_.words().empty()) return Verdict::failed;
     const Column* only_changed = nullptr;
     int changed = 0;
     for (Column& column : columns_) {
       if (!drop_lost_values(store, column)) continue;
-      if (used_words_ == 0) return Verdict::failed;
+      if (alive_.words().empty()) return Verdict::failed;
       only_changed = &column;
       ++changed;
     }
@@ -94,7 +90,7 @@ class CompactTable final : public Propagator {
         return function(static_cast<std::int32_t>(tuple / 64), Bits{1} << tuple % 64);
       });
     }
-    for (const std::int32_t word : std::span(order_).first(used_words_)) {
+    for (const std::int32_t word : alive_.words()) {
       if (function(word, bits[word])) return true;
     }
     return false;
@@ -115,22 +111,14 @@ class CompactTable final : public Propagator {
     store.set(column.live, live);
 
     const bool by_lost = before - live < live;
-    for (const std::int32_t word : std::span(order_).first(used_words_)) mask_[word] = 0;
+    for (const std::int32_t word : alive_.words()) mask_[word] = 0;
     for (Bits i = by_lost ? live : 0; i < (by_lost ? before : live); ++i) {
       any_word(column.entries[i], [&](std::int32_t word, Bits bits) {
         mask_[word] |= bits;
         return false;
       });
     }
-    Bits used = used_words_;
-    for (Bits i = used; i-- > 0;) {
-      const std::int32_t word = order_[i];
-      const Bits left = alive_[word] & (by_lost ? ~mask_[word] : mask_[word]);
-      if (left == alive_[word]) continue;
-      store.set(alive_[word], left);
-      if (left == 0) std::swap(order_[i], order_[--used]);
-    }
-    if (used != used_words_) store.set(used_words_, used);
+    alive_.keep(store, [&](std::int32_t word) { return by_lost ? ~mask_[word] : mask_[word]; });
     return true;
   }
 
@@ -164,25 +152,23 @@ class CompactTable final : public Propagator {
 
   std::vector<Column> columns_;
   std::vector<Bits> bits_;
-  std::vector<Bits> alive_;
+  LiveTuples alive_;
   std::vector<Bits> mask_;
-  std::vector<std::int32_t> order_;  // Of the words, with those that are not 0 first.
-  Bits used_words_;
 };
 
 }  // namespace
 
 void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
-  std::vector<const Value*> possible;
-  for (std::size_t first = 0; first < tuples.size(); first += variables.size()) {
-    const auto fits = [&](auto pair) { return store.contains(std::get<0>(pair), std::get<1>(pair)); };
-    if (std::ranges::all_of(std::views::zip(variables, tuples.subspan(first)), fits)) possible.push_back(&tuples[first]);
-  }
   std::vector indices(std::from_range, variables | std::views::transform(&Var::index));
   std::erase(indices, Var::kNone);
   std::ranges::sort(indices);
+  const bool shares_variables = std::ranges::adjacent_find(indices) != indices.end();
+  if (!shares_variables && std::ranges::all_of(variables, [&](Var x) { return store.is_word(x); })) {
+    return post_word_table(store, variables, tuples);
+  }
+  const std::vector<const Value*> possible = possible_tuples(store, variables, tuples);
   auto propagator = std::make_unique<CompactTable>(variables, possible);
-  propagator->shares_variables = std::ranges::adjacent_find(indices) != indices.end();
+  propagator->shares_variables = shares_variables;
   add_watching(store, std::move(propagator), variables, on_any, possible.size() > 512);
 }
 

@@ -337,7 +337,7 @@ void work(Team& team, Searcher& searcher, bool has_work) {
 
 // Of a store, roughly.
 double bytes_for(const Model& model) {
-  double bytes = 200.0 * model.size();
+  double bytes = 300.0 * model.size();
   for (const Constraint& constraint : model.constraints()) {
     bytes += 150 + 100.0 * constraint.scope.size() + 16.0 * constraint.numbers.size();
   }

@@ -134,7 +134,7 @@ TEST(CspPropagation, SumsDoNotOverflow) {
   const Var y = wide.variable(0);
   wide.add(x + y == 10);
   wide.add(x - y == 4);
-  wide.add(INT64_MAX * x - (INT64_MAX - 1) * y >= 0);
+  wide.add(kLargestValue * x - (kLargestValue - 1) * y >= 0);
   EXPECT_EQ(all_solutions(Context(), wide), (std::vector<Values>{{7, 3}}));
 }
 

@@ -8,12 +8,11 @@ var 0..sum(hours): finish;
 constraint forall(j in Job, s in Step)(
   start[j, s] + hours[j, s] <= if s < max(Step) then start[j, s + 1] else finish endif);
 
-array[int] of var bool: is_before = [
-  let {
-    var bool: first;
-    constraint first <-> start[j, s] + hours[j, s] <= start[k, t];
-    constraint not first <-> start[k, t] + hours[k, t] <= start[j, s];
-  } in first | j, k in Job, s, t in Step where j < k /\ machine[j, s] = machine[k, t]];
+constraint forall(j, k in Job, s, t in Step where j < k /\ machine[j, s] = machine[k, t])(
+  start[j, s] + hours[j, s] <= start[k, t] \/ start[k, t] + hours[k, t] <= start[j, s]);
+
+array[int] of var bool: is_before = [start[j, s] + hours[j, s] <= start[k, t] |
+  j, k in Job, s, t in Step where j < k /\ machine[j, s] = machine[k, t]];
 
 solve :: seq_search([
   bool_search(is_before, input_order, indomain_max),

@@ -1,0 +1,53 @@
+// The tuples of a table that are still possible, as a bitset that skips its empty words.
+#pragma once
+
+#include <numeric>
+
+#include "host/csp/store.hpp"
+
+namespace reckon::csp {
+
+class LiveTuples {
+ public:
+  explicit LiveTuples(Index count) : bits_((count + 63) / 64, ~Bits{0}), order_(bits_.size()), used_(bits_.size()) {
+    if (count % 64 != 0) bits_.back() >>= 64 - count % 64;
+    std::ranges::iota(order_, 0);
+  }
+
+  std::size_t size() const { return bits_.size(); }
+  Bits operator[](std::int32_t word) const { return bits_[word]; }
+  /// Those that are not 0.
+  std::span<const std::int32_t> words() const { return std::span(order_).first(used_); }
+
+  template <class Mask>
+  void keep(Store& store, const Mask& mask_of_word) {
+    Bits used = used_;
+    for (Bits i = used; i-- > 0;) {
+      const std::int32_t word = order_[i];
+      const Bits left = bits_[word] & mask_of_word(word);
+      store.set(bits_[word], left);
+      const Bits is_empty = left == 0 ? 1 : 0;
+      used -= is_empty;
+      order_[i] = std::exchange(order_[i + (used - i) * is_empty], word);
+    }
+    store.set(used_, used);
+  }
+
+ private:
+  std::vector<Bits> bits_;
+  std::vector<std::int32_t> order_;
+  Bits used_;
+};
+
+inline std::vector<const Value*> possible_tuples(const Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
+  std::vector<const Value*> possible;
+  possible.reserve(tuples.size() / variables.size());
+  for (std::size_t first = 0; first < tuples.size(); first += variables.size()) {
+    std::size_t fitting = 0;
+    while (fitting < variables.size() && store.contains(variables[fitting], tuples[first + fitting])) ++fitting;
+    if (fitting == variables.size()) possible.push_back(&tuples[first]);
+  }
+  return possible;
+}
+
+}  // namespace reckon::csp

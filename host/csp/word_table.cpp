@@ -1,0 +1,143 @@
+// Tables whose domains are words, so that a set of values is a word too.
+#include <ranges>
+
+#include "host/csp/live_tuples.hpp"
+#include "host/csp/propagators.hpp"
+
+namespace reckon::csp {
+namespace {
+
+Value first_value(const Store& store, Var x) { return store.domain(x).base + x.offset; }
+Index place_count(const Store& store, Var x) { return store.most(x) - first_value(store, x) + 1; }
+
+// For each value of x, the values of y that it allows.
+class Pairs final : public Propagator {
+ public:
+  Pairs(const Store& store, Var x, Var y, std::span<const Value> tuples) : x_(x), y_(y), partners_(place_count(store, x)) {
+    const Value first[2] = {first_value(store, x), first_value(store, y)};
+    for (std::size_t i = 0; i < tuples.size(); i += 2) {
+      const auto row = static_cast<Bits>(tuples[i] - first[0]);
+      const auto column = static_cast<Bits>(tuples[i + 1] - first[1]);
+      if (row < partners_.size() && column < 64) partners_[row] |= Bits{1} << column;
+    }
+  }
+
+  Verdict propagate(Store& store) override {
+    const Bits ys = store.domain(y_).bits;
+    Bits kept_xs = 0;
+    Bits kept_ys = 0;
+    for (Bits xs = store.domain(x_).bits; xs != 0; xs &= xs - 1) {
+      const int place = std::countr_zero(xs);
+      kept_ys |= partners_[place];
+      kept_xs |= Bits{(partners_[place] & ys) != 0} << place;
+    }
+    if (!store.keep_bits(x_, kept_xs) || !store.keep_bits(y_, kept_ys)) return Verdict::failed;
+    return store.is_fixed(x_) || store.is_fixed(y_) ? Verdict::entailed : Verdict::stable;
+  }
+
+ private:
+  Var x_;
+  Var y_;
+  std::vector<Bits> partners_;
+};
+
+// Compact-Table, as in table.cpp.
+class WordTable final : public Propagator {
+ public:
+  WordTable(const Store& store, std::span<const Var> variables, std::span<const Value* const> tuples) : alive_(std::ssize(tuples)) {
+    for (const auto [position, x] : std::views::enumerate(variables)) {
+      const Index places = place_count(store, x);
+      const Value first = first_value(store, x);
+      Column& column = columns_.emplace_back(x, 0, std::vector<Bits>(places * alive_.size()), std::vector<Hint>(places));
+      for (std::size_t i = 0; i < tuples.size(); ++i) {
+        const Value place = tuples[i][position] - first;
+        column.known |= Bits{1} << place;
+        column.bits[place * alive_.size() + i / 64] |= Bits{1} << i % 64;
+      }
+    }
+  }
+
+  Verdict propagate(Store& store) override {
+    const Column* only_changed = nullptr;
+    int changed = 0;
+    for (Column& column : columns_) {
+      if (store.domain(column.x).bits == column.known) continue;
+      if (!store.keep_bits(column.x, column.known)) return Verdict::failed;
+      drop_lost_values(store, column);
+      if (alive_.words().empty()) return Verdict::failed;
+      only_changed = ++changed == 1 ? &column : nullptr;
+    }
+    int open = 0;
+    for (Column& column : columns_) {
+      if (&column != only_changed && !store.is_fixed(column.x)) drop_unsupported(store, column);
+      open += store.is_fixed(column.x) ? 0 : 1;
+    }
+    return open <= 1 ? Verdict::entailed : Verdict::stable;
+  }
+
+ private:
+  // The word where a value last had support, and its bits there.
+  struct Hint {
+    Bits bits;
+    std::int32_t word;
+  };
+  struct Column {
+    Var x;
+    Bits known;              // The values of the live tuples.
+    std::vector<Bits> bits;  // For each value, the tuples that have it.
+    std::vector<Hint> hints;
+  };
+
+  const Bits* tuples_of(const Column& column, int place) const { return &column.bits[place * alive_.size()]; }
+
+  void drop_lost_values(Store& store, Column& column) {
+    const Bits left = store.domain(column.x).bits;
+    const Bits lost = column.known & ~left;
+    store.set(column.known, left);
+    const bool by_lost = count_ones(lost) < count_ones(left);
+    const Bits flip = by_lost ? ~Bits{0} : 0;
+    const Bits places = by_lost ? lost : left;
+    alive_.keep(store, [&](std::int32_t word) {
+      Bits mask = 0;
+      for (Bits rest = places; rest != 0; rest &= rest - 1) mask |= tuples_of(column, std::countr_zero(rest))[word];
+      return mask ^ flip;
+    });
+  }
+
+  void drop_unsupported(Store& store, Column& column) const {
+    Bits doubtful = 0;
+    for (Bits rest = column.known; rest != 0; rest &= rest - 1) {
+      const int place = std::countr_zero(rest);
+      const Hint& hint = column.hints[place];
+      doubtful |= Bits{(alive_[hint.word] & hint.bits) == 0} << place;
+    }
+    Bits left = column.known;
+    for (; doubtful != 0; doubtful &= doubtful - 1) {
+      const int place = std::countr_zero(doubtful);
+      const Bits* tuples = tuples_of(column, place);
+      const std::span words = alive_.words();
+      const auto found = std::ranges::find_if(words, [&](std::int32_t word) { return (alive_[word] & tuples[word]) != 0; });
+      if (found != words.end()) {
+        column.hints[place] = {tuples[*found], *found};
+      } else {
+        left ^= Bits{1} << place;
+      }
+    }
+    store.set(column.known, left);
+    store.keep_bits(column.x, left);  // A live tuple has one of them.
+  }
+
+  std::vector<Column> columns_;
+  LiveTuples alive_;
+};
+
+}  // namespace
+
+void post_word_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
+  if (variables.size() == 2) {
+    return add_watching(store, std::make_unique<Pairs>(store, variables[0], variables[1], tuples), variables, on_any);
+  }
+  add_watching(store, std::make_unique<WordTable>(store, variables, possible_tuples(store, variables, tuples)), variables, on_any, true);
+}
+
+}  // namespace reckon::csp
