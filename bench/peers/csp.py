@@ -87,7 +87,7 @@ def cases(folder: Path, seed: int) -> Iterator[Case]:
             {"n": n, "colors": colors, "edge": random_pairs(d, n, edges)} for d in forever
         )
         yield three(f"coloring {n} with {colors}", "coloring", graphs)
-    for n, values, shape in [(50, 12, (150, 84, 2)), (16, 8, (22, 1000, 4))]:
+    for n, values, shape in [(50, 12, (150, 93, 2)), (16, 8, (22, 1000, 4))]:
         tables = (random_tables(d, n, values, shape) for d in forever)
         yield three(f"tables of {shape[2]} columns", "tables", tables)
     for side in [6, 7]:

@@ -1,5 +1,4 @@
-// All-different. The store takes each fixed value from the others, which alone makes it right.
-// The propagators here only prune sooner.
+// All-different. Taking each fixed value from the others makes it right, and the rest prunes sooner.
 #include <numeric>
 #include <ranges>
 
@@ -8,40 +7,62 @@
 namespace reckon::csp {
 namespace {
 
-// Where there are as many values as variables, a value that only one can take is that one's.
-class HiddenSingles final : public Propagator {
+// For values that all fit one word. Where as many are left as variables, a value that only one can
+// take is that one's.
+class DistinctBits final : public Propagator {
  public:
-  HiddenSingles(std::span<const Var> variables, Value base) : variables_(variables), base_(base) {}
+  DistinctBits(const Store& store, std::span<const Var> variables, Value least, bool is_shared)
+      : open_count_(variables.size()), done_(is_shared ? Verdict::unstable : Verdict::stable) {
+    members_.reserve(variables.size());
+    for (const Var x : variables) members_.push_back({&store.domain(x), store.domain(x).base + x.offset - least});
+  }
 
   Verdict propagate(Store& store) override {
+    Member* end = members_.data() + open_count_;
+    Bits taken = 0;
     Bits once = 0;
     Bits twice = 0;
-    Bits settled = 0;
-    for (const Var x : variables_) {
-      const Bits values = values_of(store, x);
-      twice |= once & values;
-      once |= values;
-      settled |= store.is_fixed(x) ? values : 0;
-    }
-    if (once != ~Bits{0} >> (64 - variables_.size())) return Verdict::failed;
-    const Bits singles = once & ~twice & ~settled;
-    if (singles == 0) return Verdict::stable;
-    for (const Var x : variables_) {
-      const Bits own = values_of(store, x) & singles;
-      if (own != 0 && ((own & (own - 1)) != 0 || !store.assign(x, base_ + std::countr_zero(own)))) {
-        return Verdict::failed;
+    for (bool again = true; again;) {
+      again = false;
+      once = twice = 0;
+      for (Member* member = end; member != members_.data();) {
+        const auto [domain, shift] = *--member;
+        Bits values = domain->bits << shift;
+        if ((values & taken) != 0 && !store.keep(*domain, (values &= ~taken) >> shift)) {
+          store.blame(*domain);
+          store.blame(*end->domain);
+          return Verdict::failed;
+        }
+        if (domain->is_fixed()) {
+          taken |= values;
+          again = again || (once & values) != 0;
+          std::swap(*member, *--end);
+        } else {
+          twice |= once & values;
+          once |= values;
+        }
       }
+    }
+    store.set(open_count_, end - members_.data());
+    const Index spare = count_ones(once) - static_cast<Index>(open_count_);
+    if (spare != 0 || once == twice) return unless_failed(spare >= 0, done_);
+    for (const auto [domain, shift] : std::span(members_.data(), end)) {
+      const Bits own = domain->bits & (once & ~twice) >> shift;
+      if ((own & (own - 1)) != 0) return Verdict::failed;
+      if (own != 0 && own != domain->bits) store.keep(*domain, own);
     }
     return Verdict::unstable;
   }
 
  private:
-  Bits values_of(const Store& store, Var x) const {
-    return store.domain(x).bits << (store.domain(x).base + x.offset - base_);
-  }
+  struct Member {
+    const Domain* domain;
+    Value shift;
+  };
 
-  std::span<const Var> variables_;
-  Value base_;
+  std::vector<Member> members_;  // The open ones first.
+  Bits open_count_;
+  Verdict done_;  // A variable that is here twice may have changed behind the last pass.
 };
 
 // Bounds strength, after Lopez-Ortiz et al. (2003). In the order of their upper bounds, the variables
@@ -157,25 +178,32 @@ class HallIntervals final : public Propagator {
   int rest_ = 0;
 };
 
-bool has_repeats(std::span<const Var> variables) {
-  std::vector<std::pair<std::int32_t, Value>> sorted;
-  sorted.reserve(variables.size());
-  for (const Var x : variables) sorted.emplace_back(x.index, x.offset);
+template <class Key>
+bool has_repeats(std::span<const Var> variables, const Key& key) {
+  std::vector sorted(std::from_range, variables | std::views::transform(key));
   std::ranges::sort(sorted);
   return std::ranges::adjacent_find(sorted) != sorted.end();
 }
 
 }  // namespace
 
+bool shares_variables(const Store& store, std::span<const Var> variables) {
+  const std::vector open(std::from_range, variables | std::views::filter([&](Var x) { return !store.is_fixed(x); }));
+  return has_repeats(open, &Var::index);
+}
+
 void post_all_different(Store& store, std::span<const Var> variables) {
   static const Constraint never = Linear(1) <= 0;
-  if (has_repeats(variables)) return post_linear(store, never);
-  store.keep_apart(variables);
-  if (variables.size() < 3) return;
+  const bool is_shared = shares_variables(store, variables);
+  if (is_shared && has_repeats(variables, [](Var x) { return std::pair(x.index, x.offset); })) return post_linear(store, never);
+  if (variables.size() < 3) return store.keep_apart(variables);
   const Value least = std::ranges::min(variables | std::views::transform([&](Var x) { return store.least(x); }));
   const Value most = std::ranges::max(variables | std::views::transform([&](Var x) { return store.most(x); }));
-  if (most - least + 1 == std::ssize(variables) && variables.size() <= 64) {
-    add_watching(store, std::make_unique<HiddenSingles>(variables, least), variables, on_any);
+  if (most - least < 64) {
+    const bool is_permutation = most - least + 1 == std::ssize(variables);
+    add_watching(store, std::make_unique<DistinctBits>(store, variables, least, is_shared), variables, is_permutation ? on_any : on_fixed);
+  } else {
+    store.keep_apart(variables);
   }
   add_watching(store, std::make_unique<HallIntervals>(variables), variables, on_bounds, true);
 }

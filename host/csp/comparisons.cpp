@@ -96,15 +96,15 @@ void post_comparison(Store& store, Kind kind, Var x, Var y, Var truth) {
   if (kind != Kind::at_most) {
     return add_watching(store, std::make_unique<Equal>(x, y, truth, kind == Kind::equal ? 1 : 0), std::array{x, y, truth}, on_any);
   }
-  const Store::Id propagator = store.add(std::make_unique<AtMost>(x, y, truth));
-  store.watch(propagator, x, is_plain ? on_least : on_bounds);
-  store.watch(propagator, y, is_plain ? on_most : on_bounds);
-  store.watch(propagator, truth, on_fixed);
+  store.add(std::make_unique<AtMost>(x, y, truth));
+  store.watch(x, is_plain ? on_least : on_bounds);
+  store.watch(y, is_plain ? on_most : on_bounds);
+  store.watch(truth, on_fixed);
 }
 
 void post_clause(Store& store, std::vector<Literal> literals) {
-  const Store::Id propagator = store.add(std::make_unique<Clause>(literals));
-  for (const auto& [x, wanted] : literals) store.watch(propagator, x, wanted == store.least(x) ? on_least : on_most);
+  store.add(std::make_unique<Clause>(literals));
+  for (const auto& [x, wanted] : literals) store.watch(x, wanted == store.least(x) ? on_least : on_most);
 }
 
 }  // namespace reckon::csp

@@ -12,29 +12,40 @@ constexpr Value kMostMatchedValues = 1 << 10;
 constexpr Bits kLongSum = 12;
 
 struct Term {
+  Term(const Store& store, Value given_factor, Var given)
+      : factor(given_factor),
+        domain(&store.domain(given)),
+        low(factor > 0 ? &domain->least : &domain->most),
+        high(factor > 0 ? &domain->most : &domain->least),
+        x(given) {}
+
   Value factor;
+  const Domain* domain;
+  const Value* low;  // The bound at which the term is least.
+  const Value* high;
   Var x;
 };
 
-template <class Sum>
+template <class Sum, bool IsLong = false>
 class LinearPropagator final : public Propagator {
  public:
   LinearPropagator(const Constraint& constraint, std::vector<Term> terms, Wide bound)
-      : terms_(std::move(terms)), bound_(static_cast<Sum>(bound)), kind_(constraint.kind), truth_(truth_of(constraint)) {}
+      : terms_(std::move(terms)), bound_(static_cast<Sum>(bound)), kind_(constraint.kind) {
+    if (constraint.is_reified) truth_ = truth_of(constraint);
+  }
 
   Verdict propagate(Store& store) override {
-    if (!store.within(truth_, 0, 1)) return Verdict::failed;
-    if (open_count_ > kLongSum) drop_fixed(store);
-    if (!store.is_fixed(truth_)) return decide(store);
-    const bool is_true = store.least(truth_) == 1;
+    bool is_true = true;
+    if (truth_) {
+      if (!store.within(*truth_, 0, 1)) return Verdict::failed;
+      if (!store.is_fixed(*truth_)) return decide(store, *truth_);
+      is_true = store.least(*truth_) == 1;
+    }
     if (kind_ == Kind::at_most) return is_true ? at_most<1>(store) : at_most<-1>(store);
     return is_true == (kind_ == Kind::equal) ? equal(store) : not_equal(store);
   }
 
  private:
-  static Sum magnitude(const Term& term) { return term.factor < 0 ? -term.factor : term.factor; }
-  static Value steps_in(Sum room, Sum factor) { return static_cast<Value>(factor == 1 ? room : room / factor); }
-
   // Of the sum less the bound.
   struct Extremes {
     Sum least;
@@ -42,81 +53,78 @@ class LinearPropagator final : public Propagator {
     Sum widest;  // The most that one term can move it.
   };
 
+  static Sum magnitude(const Term& term) { return term.factor < 0 ? -term.factor : term.factor; }
+  static Sum span_of(const Term& term) { return Sum{term.factor} * (*term.high - *term.low); }
+  static Value steps_in(Sum room, Sum factor) { return static_cast<Value>(factor == 1 ? room : room / factor); }
+
   std::span<const Term> open_terms() const { return std::span(terms_).first(open_count_); }
-
-  // A long sum moves its fixed terms into the bound, until the search comes back.
-  void drop_fixed(Store& store) {
-    if constexpr (std::is_same_v<Sum, Value>) {
-      Bits count = open_count_;
-      Value settled = 0;
-      for (Bits i = count; i-- > 0;) {
-        const Term term = terms_[i];
-        const Bits is_fixed = store.is_fixed(term.x) ? 1 : 0;
-        settled += term.factor * store.domain(term.x).least * static_cast<Value>(is_fixed);
-        count -= is_fixed;
-        terms_[i] = std::exchange(terms_[i + (count - i) * is_fixed], term);
-      }
-      store.set(open_count_, count);
-      store.set(settled_, settled_ + settled);
-    }
-  }
-
   Sum bound() const { return bound_ - static_cast<Value>(settled_); }
 
-  Extremes extremes(const Store& store) const {
+  // A long sum also moves its fixed terms into the bound, until the search comes back.
+  Extremes extremes(Store& store) {
     Extremes all = {-bound(), -bound(), 0};
-    for (const auto& [factor, x] : open_terms()) {
-      const Sum one_end = Sum{factor} * store.domain(x).least;
-      const Sum other_end = Sum{factor} * store.domain(x).most;
-      const Sum low = std::min(one_end, other_end);
-      const Sum high = one_end + other_end - low;
+    Term* end = terms_.data() + open_count_;
+    Value settled = 0;
+    for (Term* term = end; term != terms_.data();) {
+      --term;
+      const Sum low = Sum{term->factor} * *term->low;
+      const Sum high = Sum{term->factor} * *term->high;
       all = {all.least + low, all.most + high, std::max(all.widest, high - low)};
+      if (IsLong && low == high) {
+        settled += static_cast<Value>(low);
+        std::swap(*term, *--end);
+      }
+    }
+    if constexpr (IsLong) {
+      store.set(open_count_, end - terms_.data());
+      store.set(settled_, settled_ + settled);
     }
     return all;
   }
 
+  // Lets the term rise from its least, and fall from its most, by no more than these.
+  static bool confine(Store& store, const Term& term, Sum rise, Sum fall) {
+    const Domain& d = *term.domain;
+    if (term.factor < 0) std::swap(rise, fall);
+    return store.cut(d, d.most - steps_in(fall, magnitude(term)), d.least + steps_in(rise, magnitude(term)));
+  }
+
   // For a Sign of -1, the sum must pass the bound.
   template <int Sign>
-  Verdict at_most(Store& store) const {
+  Verdict at_most(Store& store) {
     const auto [least, most, widest] = extremes(store);
     const Sum room = Sign > 0 ? -least : most - 1;
     if (room < 0) return Verdict::failed;
     if (room >= widest) return room >= most - least ? Verdict::entailed : Verdict::stable;
     for (const Term& term : open_terms()) {
-      const Domain& d = store.domain(term.x);
-      if (magnitude(term) * (d.most - d.least) <= room) continue;
-      const Value steps = steps_in(room, magnitude(term));
-      Sign * term.factor > 0 ? store.at_most(term.x, d.least + steps) : store.at_least(term.x, d.most - steps);
+      const Sum span = span_of(term);
+      if (span > room) confine(store, term, Sign > 0 ? room : span, Sign > 0 ? span : room);
     }
     return Verdict::stable;
   }
 
-  Verdict equal(Store& store) const {
+  Verdict equal(Store& store) {
     constexpr int kMostRounds = 8;
     auto [least, most, widest] = extremes(store);
     Sum rise = -least;
     Sum fall = most;
-    if (std::min(rise, fall) < 0) return Verdict::failed;
-    for (int round = 0; widest > std::min(rise, fall); ++round) {
+    Sum room = std::min(rise, fall);
+    if (room < 0) return Verdict::failed;
+    for (int round = 0; widest > room; ++round) {
       if (round == kMostRounds) return Verdict::unstable;
       widest = 0;
       for (const Term& term : open_terms()) {
-        const Domain& d = store.domain(term.x);
-        const Sum factor = magnitude(term);
-        const Sum span = factor * (d.most - d.least);
-        if (span > std::min(rise, fall)) {
-          const bool is_positive = term.factor > 0;
-          const Range before = {d.least, d.most};
-          if (!store.narrow_to(term.x, d.most - steps_in(std::min(is_positive ? fall : rise, span), factor),
-                               d.least + steps_in(std::min(is_positive ? rise : fall, span), factor))) {
-            return Verdict::failed;
-          }
-          const Sum raised = factor * (d.least - before.least);
-          const Sum lowered = factor * (before.most - d.most);
-          rise -= is_positive ? raised : lowered;
-          fall -= is_positive ? lowered : raised;
+        Sum span = span_of(term);
+        if (span > room) {
+          const Value low = *term.low;
+          const Value high = *term.high;
+          if (!confine(store, term, std::min(rise, span), std::min(fall, span))) return Verdict::failed;
+          rise -= Sum{term.factor} * (*term.low - low);
+          fall -= Sum{term.factor} * (high - *term.high);
+          room = std::min(rise, fall);
+          span = span_of(term);
         }
-        widest = std::max(widest, factor * (d.most - d.least));
+        widest = std::max(widest, span);
       }
     }
     if (terms_.size() != 2) return Verdict::stable;
@@ -163,7 +171,7 @@ class LinearPropagator final : public Propagator {
     return store.contains(open->x, value) ? Verdict::stable : Verdict::entailed;
   }
 
-  Verdict decide(Store& store) const {
+  Verdict decide(Store& store, Var truth) {
     const auto [least, most, widest] = extremes(store);
     bool is_true = most <= 0;
     if (kind_ == Kind::at_most) {
@@ -175,7 +183,7 @@ class LinearPropagator final : public Propagator {
       }
       is_true = (least == 0 && most == 0) == (kind_ == Kind::equal);
     }
-    return unless_failed(store.assign(truth_, is_true ? 1 : 0), Verdict::entailed);
+    return unless_failed(store.assign(truth, is_true ? 1 : 0), Verdict::entailed);
   }
 
   std::vector<Term> terms_;
@@ -183,10 +191,10 @@ class LinearPropagator final : public Propagator {
   Bits settled_ = 0;
   Sum bound_;
   Kind kind_;
-  Var truth_;
+  std::optional<Var> truth_;
 };
 
-unsigned events_for(const Constraint& constraint, const Term& term, std::size_t term_count) {
+Event events_for(const Constraint& constraint, const Term& term, std::size_t term_count) {
   if (constraint.kind == Kind::at_most) {
     if (constraint.is_reified) return on_bounds;
     return term.factor > 0 ? on_least : on_most;
@@ -200,9 +208,9 @@ bool post_special(Store& store, const Constraint& constraint, std::span<const Te
   const Var truth = truth_of(constraint);
   Var sides[2] = {{}, {Var::kNone, bound}};
   std::size_t placed = 0;
-  for (const auto& [factor, x] : terms) {
-    Var& side = sides[factor > 0 ? 0 : 1];
-    placed += std::abs(factor) == 1 && std::exchange(side.index, x.index) == Var::kNone ? 1 : 0;
+  for (const Term& term : terms) {
+    Var& side = sides[term.factor > 0 ? 0 : 1];
+    placed += std::abs(term.factor) == 1 && std::exchange(side.index, term.x.index) == Var::kNone ? 1 : 0;
   }
   if (placed == terms.size()) {
     post_comparison(store, constraint.kind, sides[0], sides[1], truth);
@@ -210,10 +218,10 @@ bool post_special(Store& store, const Constraint& constraint, std::span<const Te
   }
   if (constraint.kind != Kind::at_most || constraint.is_reified) return false;
   std::vector<Literal> literals;
-  for (const auto& [factor, x] : terms) {
-    if (std::abs(factor) != 1 || store.most(x) - store.least(x) != 1) return false;
-    literals.push_back({x, factor > 0 ? store.least(x) : store.most(x)});
-    bound -= factor * literals.back().wanted;
+  for (const Term& term : terms) {
+    if (std::abs(term.factor) != 1 || term.domain->most - term.domain->least != 1) return false;
+    literals.push_back({term.x, *term.low});
+    bound -= term.factor * *term.low;
   }
   if (bound != std::ssize(terms) - 1) return false;
   post_clause(store, std::move(literals));
@@ -229,16 +237,21 @@ void post_linear(Store& store, const Constraint& constraint) {
   for (const auto [factor, x] : std::views::zip(constraint.numbers, constraint.scope)) {
     bound -= Wide{factor} * (store.is_fixed(x) ? store.least(x) : x.offset);
     if (store.is_fixed(x)) continue;
-    terms.push_back({factor, {x.index}});
+    terms.emplace_back(store, factor, Var{x.index});
     const Domain& d = store.domain(x);
     reach += std::abs(static_cast<double>(factor)) * static_cast<double>(std::max(-d.least, d.most));
   }
   const bool is_narrow = reach + std::abs(static_cast<double>(bound)) < 0x1p60;
   if (is_narrow && post_special(store, constraint, terms, static_cast<Value>(bound))) return;
-  const Store::Id propagator = is_narrow ? store.add(std::make_unique<LinearPropagator<Value>>(constraint, terms, bound))
-                                     : store.add(std::make_unique<LinearPropagator<Wide>>(constraint, terms, bound));
-  for (const Term& term : terms) store.watch(propagator, term.x, events_for(constraint, term, terms.size()));
-  store.watch(propagator, truth_of(constraint), on_fixed);
+  if (!is_narrow) {
+    store.add(std::make_unique<LinearPropagator<Wide>>(constraint, terms, bound));
+  } else if (terms.size() > kLongSum) {
+    store.add(std::make_unique<LinearPropagator<Value, true>>(constraint, terms, bound));
+  } else {
+    store.add(std::make_unique<LinearPropagator<Value>>(constraint, terms, bound));
+  }
+  for (const Term& term : terms) store.watch(term.x, events_for(constraint, term, terms.size()));
+  store.watch(truth_of(constraint), on_fixed);
 }
 
 }  // namespace reckon::csp

@@ -19,6 +19,17 @@ class LiveTuples {
   /// Those that are not 0.
   std::span<const std::int32_t> words() const { return std::span(order_).first(used_); }
 
+  /// May visit empty words too, where that lets the loop run in vectors.
+  template <class Function>
+  void for_each_word(const Function& function) const {
+    if (const std::size_t count = size(); 3 * used_ >= count) {
+#pragma omp simd
+      for (std::size_t word = 0; word < count; ++word) function(word);
+    } else {
+      for (const std::int32_t word : words()) function(word);
+    }
+  }
+
   template <class Mask>
   void keep(Store& store, const Mask& mask_of_word) {
     Bits used = used_;
@@ -26,9 +37,7 @@ class LiveTuples {
       const std::int32_t word = order_[i];
       const Bits left = bits_[word] & mask_of_word(word);
       store.set(bits_[word], left);
-      const Bits is_empty = left == 0 ? 1 : 0;
-      used -= is_empty;
-      order_[i] = std::exchange(order_[i + (used - i) * is_empty], word);
+      if (left == 0) std::swap(order_[i], order_[--used]);
     }
     store.set(used_, used);
   }

@@ -29,12 +29,15 @@ void post_function(Store& store, const Constraint& constraint);
 /// pairs number at most `most_pairs`.
 void post_filter(Store& store, const Constraint& constraint, int most_open, Value most_pairs);
 
+/// Whether an open variable is there twice, with any offsets.
+bool shares_variables(const Store& store, std::span<const Var> variables);
+
 inline Verdict unless_failed(bool is_alive, Verdict verdict) { return is_alive ? verdict : Verdict::failed; }
 
 inline void add_watching(Store& store, std::unique_ptr<Propagator> made, std::span<const Var> variables,
-                         unsigned events, bool is_costly = false) {
-  const Store::Id propagator = store.add(std::move(made), is_costly);
-  for (const Var x : variables) store.watch(propagator, x, events);
+                         Event events, bool is_costly = false) {
+  store.add(std::move(made), is_costly);
+  for (const Var x : variables) store.watch(x, events);
 }
 
 /// A constraint that is not reified has the truth 1.

@@ -1,90 +1,86 @@
 #include "host/csp/store.hpp"
 
 #include <ranges>
-#include <utility>
 
 namespace reckon::csp {
 
 using Form = Domain::Form;
 
-Store::Store(const Model& model)
-    : domains_(model.size() + 1),
-      bitsets_(domains_.size()),
-      links_(domains_.size()),
-      weights_(domains_.size(), 1),
-      changed_(domains_.size() + 1),
-      changed_end_(changed_.data()) {
-  make_room();
-  for (auto&& [slot, d] : std::views::enumerate(domains_)) {
+Store::Store(const Model& model) : cells_(model.size() + 1), links_(cells_.size()), weights_(cells_.size(), 1) {
+  for (auto&& [slot, cell] : std::views::enumerate(cells_)) {
     const Range range = model.range({static_cast<std::int32_t>(slot - 1)});
-    d.least = range.least;
-    d.most = range.most;
-    choose_form(d);
-    if (d.least == d.most) fixed_.push_back(static_cast<std::int32_t>(slot));
+    cell.least = range.least;
+    cell.most = range.most;
+    choose_form(cell);
   }
+  fixed_.resize(cells_.size());
+  fixed_end_ = fixed_.data();
 }
 
-// For a domain with no holes.
-void Store::choose_form(Domain& domain) {
-  const Value span = domain.most - domain.least;
-  domain.base = domain.least;
-  domain.form = span < 64 ? Form::word : span < Domain::kWidestWithHoles ? Form::bitset : Form::bounds;
-  domain.bits = span < 64 ? ~Bits{0} >> (63 - span) : 0;
-  domain.words = domain.form == Form::bitset ? static_cast<std::uint32_t>(span / 64 + 2) : 0;  // One spare, for windows.
+void Store::choose_form(Cell& cell) {
+  cell.choose_form();
+  links_[slot_of(cell)].bitset_words = (cell.most - cell.least) / 64 + 2;  // A window reads past the last.
 }
 
-Bits Store::wide_window(std::int32_t slot, Value first) const {
-  const Domain& d = domains_[slot];
-  if (first > d.most || first + 63 < d.least) return 0;
-  const Bits inside = ~Bits{0} << std::max<Value>(d.least - first, 0) & ~Bits{0} >> std::max<Value>(first + 63 - d.most, 0);
-  if (d.bits == 0) return inside;
-  const Value place = first - d.base;
-  const Value word = std::max<Value>(place, 0) >> 6;
-  const Bits* words = bitsets_[slot].get() + word;
-  return inside & (shifted(words[0], place - 64 * word) | shifted(words[1], place - 64 * word - 64));
+inline void Store::schedule(Block& block, Bits propagators) {
+  block.pending |= propagators;
+  if (propagators == 0 || block.is_queued) return;
+  block.is_queued = true;
+  block.next = nullptr;
+  *std::exchange(block.queue->end, &block.next) = &block;
 }
 
-bool Store::cut_with_holes(std::int32_t slot, Value least, Value most) {
-  const Domain& d = domains_[slot];
-  const Bits* words = bitsets_[slot].get();
-  // Holes between a bound and the place that it moves to.
-  const auto holes_in = [&](Value low, Value high) {
-    Bits holes = 0;
-    for (low -= d.base, high -= d.base; low <= high; low = (low | 63) + 1) {
-      holes += count_ones(~words[low >> 6] >> (low & 63) & ~Bits{0} >> std::max<Value>(63 - high + low, 0));
-    }
-    return holes;
-  };
-  Bits holes = d.bits;
-  if (least != d.least) {
-    Value place = least - d.base;
-    while (words[place >> 6] >> (place & 63) == 0) place = (place | 63) + 1;
-    least = d.base + place + std::countr_zero(words[place >> 6] >> (place & 63));
-    if (least > most) return false;
-    holes -= holes_in(d.least, least - 1);
+[[gnu::always_inline]] inline void Store::change(const Domain& d, Value least, Value most, Bits bits) {
+  // Every domain is one of this store's cells.
+  Cell& cell = const_cast<Cell&>(static_cast<const Cell&>(d));
+  if (cell.stamp != depth_) *top_++ = {d.least, d.most, d.bits, &cell, std::exchange(cell.stamp, depth_)};
+  unsigned event = (least != d.least ? 1 : 0) + (most != d.most ? 2 : 0);
+  if (least == most) {
+    event = Wake::kFixed;
+    if (cell.is_kept_apart) *fixed_end_++ = &cell;
   }
-  if (most != d.most) {
-    Value place = most - d.base;
-    while (words[place >> 6] << (~place & 63) == 0) place = (place & ~63) - 1;
-    most = d.base + place - std::countl_zero(words[place >> 6] << (~place & 63));
-    holes -= holes_in(most + 1, d.most);
-  }
-  change(slot, least, most, holes);
+  cell.least = least;
+  cell.most = most;
+  cell.bits = bits;
+  for (const Wake& wake : cell.wakes) schedule(*wake.block, wake.propagators[event] & wake.block->awake);
+}
+
+bool Store::keep(const Domain& d, Bits bits) {
+  if (bits == 0) return false;
+  change(d, d.base + std::countr_zero(bits), d.base + 63 - std::countl_zero(bits), bits);
   return true;
 }
 
-bool Store::remove_from_wide(std::int32_t slot, Value value) {
-  const Domain& d = domains_[slot];
-  if (value == d.least) return cut(slot, value + 1, d.most);
-  if (value == d.most) return cut(slot, d.least, value - 1);
-  if (d.form == Form::bounds) return true;
-  if (!bitsets_[slot]) {
-    bitsets_[slot] = std::make_unique_for_overwrite<Bits[]>(d.words);
-    std::fill_n(bitsets_[slot].get(), d.words, ~Bits{0});
+bool Store::cut(const Domain& d, Value least, Value most) {
+  if (least > most) return false;
+  if (d.is_word()) return keep(d, d.bits & ~Bits{0} << (least - d.base) & ~Bits{0} >> (63 - (most - d.base)));
+  Bits holes = d.bits;
+  if (d.bits != 0 && least != d.least) {
+    least = d.round_up(least);
+    if (least > most) return false;
+    holes -= d.holes_in(d.least, least - 1);
   }
-  Bits& word = bitsets_[slot][(value - d.base) >> 6];
-  set(word, word ^ Bits{1} << ((value - d.base) & 63));
-  change(slot, d.least, d.most, d.bits + 1);
+  if (d.bits != 0 && most != d.most) {
+    most = d.round_down(most);
+    holes -= d.holes_in(most + 1, d.most);
+  }
+  change(d, least, most, holes);
+  return true;
+}
+
+bool Store::take(const Domain& d, Value value) {
+  const Value place = value - d.base;
+  if (d.is_word()) return keep(d, d.bits ^ Bits{1} << place);
+  if (value == d.least) return cut(d, value + 1, d.most);
+  if (value == d.most) return cut(d, d.least, value - 1);
+  if (d.form == Form::bounds) return true;
+  if (d.bitset == nullptr) {
+    Links& links = links_[slot_of(d)];
+    links.bitset.assign(links.bitset_words, ~Bits{0});
+    cells_[slot_of(d)].bitset = links.bitset.data();
+  }
+  set(d.bitset[place >> 6], d.bitset[place >> 6] ^ Bits{1} << (place & 63));
+  change(d, d.least, d.most, d.bits + 1);
   return true;
 }
 
@@ -105,144 +101,137 @@ bool Store::restrict(Var x, Var y) {
   return retain(x, [&](Value value) { return contains(y, value); });
 }
 
-Store::Id Store::add(std::unique_ptr<Propagator> propagator, bool is_costly) {
-  posted_.push_back({std::move(propagator), static_cast<std::uint32_t>(watched_.size()), is_costly});
-  alert_.push_back(on_any);
-  return static_cast<Id>(posted_.size() - 1);
+void Store::add(std::unique_ptr<Propagator> propagator, bool is_costly) {
+  Queue& queue = queues_[is_costly ? 1 : 0];
+  if (queue.unfilled == nullptr || queue.unfilled->propagators.size() == 64) {
+    queue.unfilled = blocks_.emplace_back(std::make_unique<Block>(Block{.queue = &queue})).get();
+  }
+  latest_ = queue.unfilled;
+  latest_->awake |= Bits{1} << latest_->propagators.size();
+  latest_->propagators.push_back(std::move(propagator));
+  latest_->watched_ends.push_back(latest_->watched.size());
 }
 
-void Store::watch(Id propagator, Var x, unsigned events) {
+void Store::watch(Var x, Event events) {
   if (is_fixed(x)) return;
-  watched_.push_back(x.index + 1);
-  links_[x.index + 1].watchers[posted_[propagator].is_costly ? 1 : 0].push_back({propagator, events});
-  ++links_[x.index + 1].degree;
+  latest_->watched.push_back(x.index + 1);
+  ++latest_->watched_ends.back();
+  Links& links = links_[x.index + 1];
+  ++links.degree;
+  // Two blocks fill at a time.
+  const std::span recent = std::span(links.wakes).last(std::min<std::size_t>(links.wakes.size(), 2));
+  const auto found = std::ranges::find(recent, latest_, &Wake::block);
+  Wake& wake = found != recent.end() ? *found : links.wakes.emplace_back(latest_);
+  for (unsigned event = 0; event <= Wake::kFixed; ++event) {
+    const bool wakes = events == on_any || event == Wake::kFixed || (event & events) != 0;
+    wake.propagators[event] |= Bits{wakes} << (latest_->propagators.size() - 1);
+  }
 }
 
 void Store::keep_apart(std::span<const Var> variables) {
-  if (variables.size() > 2) variables = groups_.emplace_back(std::from_range, variables);
+  const auto member = [&](Var x) { return Member{&domain(x), x.offset}; };
+  if (variables.size() > 2) groups_.emplace_back(std::from_range, variables | std::views::transform(member));
   for (const auto [i, x] : std::views::enumerate(variables)) {
+    cells_[x.index + 1].is_kept_apart = true;
     Links& links = links_[x.index + 1];
     links.degree += std::ssize(variables) - 1;
-    if (variables.size() == 2) {
-      links.apart.push_back({variables[1 - i].index, variables[1 - i].offset - x.offset});
-    } else {
-      links.groups.push_back({variables.data(), &variables[i], variables.data() + variables.size()});
+    if (variables.size() == 2) links.apart.push_back({&domain(variables[1 - i]), variables[1 - i].offset - x.offset});
+    if (variables.size() > 2) links.groups.emplace_back(groups_.back(), &groups_.back()[i]);
+  }
+}
+
+bool Store::part_from(const Cell& fixed) {
+  const auto take_from = [&](std::span<const Member> others, Value value) {
+    for (const auto& [other, offset] : others) {
+      if (!other->contains(value - offset) || take(*other, value - offset)) continue;
+      ++weights_[slot_of(fixed)];
+      ++weights_[slot_of(*other)];
+      return false;
     }
-  }
-}
-
-inline void Store::wake_watchers() {
-  std::uint16_t* alert = alert_.data();
-  for (const std::int32_t slot : std::span(changed_.data(), std::exchange(changed_end_, changed_.data()))) {
-    const unsigned events = std::exchange(domains_[slot].events, 0);
-    for (auto&& [queue, watchers] : std::views::zip(queues_, links_[slot].watchers)) {
-      const std::size_t last = queue.ring.size() - 1;
-      std::size_t end = queue.end;
-      for (const auto [propagator, wanted] : watchers) {
-        const unsigned wakes = (wanted & events & alert[propagator]) != 0 ? 1 : 0;
-        queue.ring[end & last] = propagator;
-        end += wakes;
-        alert[propagator] &= wakes - 1;
-      }
-      queue.end = end;
-    }
-    if ((events & on_fixed) != 0) fixed_.push_back(slot);
-  }
-}
-
-inline bool Store::take_from(std::int32_t slot, std::span<const Var> others, const Var* spared, Value value) {
-  const Var** end = holders_.data();
-  for (const Var& other : others) {
-    const Domain& d = domain(other);
-    const auto place = static_cast<Bits>(value - other.offset - d.base);
-    const Bits may_hold = d.form == Form::word ? d.bits >> (place & 63) & Bits{place < 64} : 1;
-    *end = &other;
-    end += may_hold & Bits{&other != spared};
-  }
-  for (const Var* holder : std::span(holders_.data(), end)) {
-    if (remove(*holder, value)) continue;
-    ++weights_[slot];
-    ++weights_[holder->index + 1];
-    return false;
-  }
-  return true;
-}
-
-bool Store::part_from_fixed(std::int32_t slot) {
-  const Value value = domains_[slot].least;
-  if (!take_from(slot, links_[slot].apart, nullptr, value)) return false;
-  for (const auto& [begin, own, end] : links_[slot].groups) {
-    if (!take_from(slot, {begin, end}, own, value + own->offset)) return false;
+    return true;
+  };
+  const Links& links = links_[slot_of(fixed)];
+  if (!take_from(links.apart, fixed.least)) return false;
+  for (const auto& [group, own] : links.groups) {
+    const Value value = fixed.least + own->offset;
+    work_ += std::ssize(group) / 64;
+    if (!take_from({group.data(), own}, value) || !take_from({own + 1, group.data() + group.size()}, value)) return false;
   }
   return true;
 }
 
 bool Store::fail() {
   for (Queue& queue : queues_) {
-    for (; queue.first != queue.end; ++queue.first) alert_[queue.ring[queue.first & (queue.ring.size() - 1)]] = on_any;
+    for (Block* block = std::exchange(queue.first, nullptr); block != nullptr; block = block->next) {
+      block->pending = 0;
+      block->is_queued = false;
+    }
+    queue.end = &queue.first;
   }
-  while (changed_end_ != changed_.data()) domains_[*--changed_end_].events = 0;
-  fixed_.clear();
+  fixed_end_ = fixed_.data();
   return false;
 }
 
-bool Store::propagate(const Run& run) {
-  constexpr Index kRunsBetweenChecks = 1024;
-  wake_watchers();
-  for (Index runs = 1;; ++runs) {
-    if (runs % kRunsBetweenChecks == 0 && run.interrupted()) {
-      was_interrupted_ = true;
-      return fail();
+// Runs those that are pending now. A costly one gives way as soon as there is cheaper work.
+inline bool Store::run_block(Block& block) {
+  const bool is_costly = block.queue != queues_;
+  for (Bits turn = block.pending; turn != 0; turn &= turn - 1) {
+    const int place = std::countr_zero(turn);
+    const Bits others = ~(Bits{1} << place);
+    block.pending &= others;
+    const Verdict verdict = block.propagators[place]->propagate(*this);
+    if (verdict == Verdict::failed) {
+      if (std::exchange(is_blamed_, false)) return false;
+      for (auto i = block.watched_ends[place]; i < block.watched_ends[place + 1]; ++i) ++weights_[block.watched[i]];
+      return false;
     }
-    if (!fixed_.empty()) {
-      const std::int32_t slot = fixed_.back();
-      fixed_.pop_back();
-      if (!part_from_fixed(slot)) return fail();
-      if (fixed_.empty()) wake_watchers();
+    if (verdict != Verdict::unstable) block.pending &= others;
+    if (verdict == Verdict::entailed) set(block.awake, block.awake & others);
+    if (is_costly && (queues_[0].first != nullptr || fixed_end_ != fixed_.data())) break;
+  }
+  return true;
+}
+
+bool Store::propagate(const Run& run) {
+  constexpr Index kWorkBetweenChecks = 512;
+  while (true) {
+    if (++work_ > kWorkBetweenChecks) {
+      work_ = 0;
+      was_interrupted_ = run.interrupted().has_value();
+      if (was_interrupted_) return fail();
+    }
+    if (fixed_end_ != fixed_.data()) {
+      if (!part_from(**--fixed_end_)) return fail();
       continue;
     }
-    Queue& queue = queues_[queues_[0].first == queues_[0].end ? 1 : 0];
-    if (queue.first == queue.end) return true;
-    const Id id = queue.ring[queue.first++ & (queue.ring.size() - 1)];
-    const Verdict verdict = posted_[id].propagator->propagate(*this);
-    if (verdict == Verdict::failed) {
-      alert_[id] = on_any;
-      for (auto i = posted_[id].first_watched; i < posted_[id + 1].first_watched; ++i) ++weights_[watched_[i]];
-      return fail();
-    }
-    if (verdict == Verdict::entailed) entailed_.push_back(id);
-    alert_[id] = verdict == Verdict::unstable ? unsigned{on_any} : 0;
-    wake_watchers();
-    alert_[id] |= verdict == Verdict::stable ? unsigned{on_any} : 0;
+    Queue& queue = queues_[queues_[0].first == nullptr ? 1 : 0];
+    if (queue.first == nullptr) return true;
+    Block& block = *queue.first;
+    if (!run_block(block)) return fail();
+    queue.first = block.next;
+    if (queue.first == nullptr) queue.end = &queue.first;
+    block.is_queued = false;
+    schedule(block, block.pending);
   }
 }
 
 bool Store::start(const Run& run) {
-  const auto count = static_cast<Id>(posted_.size());
-  add(nullptr);  // Marks the end of the last one's slots.
-  for (Queue& queue : queues_) queue.ring.resize(std::bit_ceil(posted_.size()));
-  std::size_t most_apart = 0;
-  for (auto&& [weight, links] : std::views::zip(weights_, links_)) {
+  for (auto&& [cell, links, weight] : std::views::zip(cells_, links_, weights_)) {
+    cell.wakes = links.wakes;
     weight += static_cast<float>(links.degree);
-    most_apart = std::max(most_apart, links.apart.size());
   }
-  for (const std::vector<Var>& group : groups_) most_apart = std::max(most_apart, group.size());
-  holders_.resize(most_apart + 1);
   for (bool again = true; again;) {
-    for (Id id = 0; id < count; ++id) {
-      Queue& queue = queues_[posted_[id].is_costly ? 1 : 0];
-      if (std::exchange(alert_[id], 0) != 0) queue.ring[queue.end++ & (queue.ring.size() - 1)] = id;
+    for (const auto& block : blocks_) schedule(*block, block->awake);
+    for (const Cell& cell : cells_) {
+      if (cell.is_fixed() && cell.is_kept_apart) *fixed_end_++ = &cell;
     }
     if (!propagate(run)) return false;
     again = false;
-    for (auto&& [slot, d] : std::views::enumerate(domains_)) {
-      if (d.form == Form::word || bitsets_[slot]) continue;
-      const Form before = d.form;
-      choose_form(d);
-      again = again || (before == Form::bounds && d.form != before);  // It can have holes now.
-    }
-    for (std::int32_t slot = 0; again && slot < std::ssize(domains_); ++slot) {
-      if (is_fixed({slot - 1})) fixed_.push_back(slot);
+    for (Cell& cell : cells_) {
+      if (cell.is_word() || cell.bitset != nullptr) continue;
+      const Form before = cell.form;
+      choose_form(cell);
+      again = again || (before == Form::bounds && cell.form != before);  // It can have holes now.
     }
   }
   word_top_ = word_trail_.data();
@@ -250,27 +239,24 @@ bool Store::start(const Run& run) {
 }
 
 void Store::undo(const Mark& mark) {
-  for (const Saved* const end = trail_.data() + mark.domains; top_ != end;) {
-    const Saved& saved = *--top_;
-    Domain& d = domains_[saved.slot];
-    std::tie(d.least, d.most, d.bits, d.stamp) = std::tie(saved.least, saved.most, saved.bits, saved.stamp);
+  const Saved* saved = std::exchange(top_, trail_.data() + mark.domains);
+  for (const Saved* const end = top_; saved != end;) {
+    Cell& cell = *(--saved)->cell;
+    std::tie(cell.least, cell.most, cell.bits, cell.stamp) = std::tie(saved->least, saved->most, saved->bits, saved->stamp);
   }
   for (const SavedWord* const end = word_trail_.data() + mark.words; word_top_ != end;) {
     --word_top_;
     *word_top_->place = word_top_->value;
   }
-  for (const Id id : std::span(entailed_).subspan(mark.entailed)) alert_[id] = on_any;
-  entailed_.resize(mark.entailed);
   depth_ = mark.depth;
   fail();  // Drops the events of a change that was never propagated.
 }
 
 double Store::values_lost(const Mark& mark) const {
   double lost = 0;
-  for (const Saved& before : std::span<const Saved>(trail_.data() + mark.domains, top_)) {
-    const Var x = {before.slot - 1};
-    const Value had = is_word(x) ? count_ones(before.bits) : before.most - before.least + 1 - static_cast<Value>(before.bits);
-    lost += static_cast<double>(had - size(x));
+  for (const Saved& saved : std::span<const Saved>(trail_.data() + mark.domains, top_)) {
+    const Domain before = {.least = saved.least, .most = saved.most, .bits = saved.bits, .form = saved.cell->form};
+    lost += static_cast<double>(before.size() - saved.cell->size());
   }
   return lost;
 }

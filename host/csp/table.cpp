@@ -159,16 +159,13 @@ class CompactTable final : public Propagator {
 }  // namespace
 
 void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
-  std::vector indices(std::from_range, variables | std::views::transform(&Var::index));
-  std::erase(indices, Var::kNone);
-  std::ranges::sort(indices);
-  const bool shares_variables = std::ranges::adjacent_find(indices) != indices.end();
-  if (!shares_variables && std::ranges::all_of(variables, [&](Var x) { return store.is_word(x); })) {
+  const bool is_shared = shares_variables(store, variables);
+  if (!is_shared && std::ranges::all_of(variables, [&](Var x) { return store.is_word(x); })) {
     return post_word_table(store, variables, tuples);
   }
   const std::vector<const Value*> possible = possible_tuples(store, variables, tuples);
   auto propagator = std::make_unique<CompactTable>(variables, possible);
-  propagator->shares_variables = shares_variables;
+  propagator->shares_variables = is_shared;
   add_watching(store, std::move(propagator), variables, on_any, possible.size() > 512);
 }
 

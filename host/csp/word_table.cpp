@@ -44,7 +44,7 @@ class Pairs final : public Propagator {
 // Compact-Table, as in table.cpp.
 class WordTable final : public Propagator {
  public:
-  WordTable(const Store& store, std::span<const Var> variables, std::span<const Value* const> tuples) : alive_(std::ssize(tuples)) {
+  WordTable(const Store& store, std::span<const Var> variables, std::span<const Value* const> tuples) : alive_(std::ssize(tuples)), dead_(alive_.size()) {
     for (const auto [position, x] : std::views::enumerate(variables)) {
       const Index places = place_count(store, x);
       const Value first = first_value(store, x);
@@ -63,10 +63,12 @@ class WordTable final : public Propagator {
     for (Column& column : columns_) {
       if (store.domain(column.x).bits == column.known) continue;
       if (!store.keep_bits(column.x, column.known)) return Verdict::failed;
-      drop_lost_values(store, column);
-      if (alive_.words().empty()) return Verdict::failed;
       only_changed = ++changed == 1 ? &column : nullptr;
     }
+    alive_.for_each_word([dead = dead_.data()](std::size_t word) { dead[word] = 0; });
+    for (Column& column : columns_) mark_dead(store, column);
+    alive_.keep(store, [&](std::int32_t word) { return ~dead_[word]; });
+    if (alive_.words().empty()) return Verdict::failed;
     int open = 0;
     for (Column& column : columns_) {
       if (&column != only_changed && !store.is_fixed(column.x)) drop_unsupported(store, column);
@@ -90,18 +92,20 @@ class WordTable final : public Propagator {
 
   const Bits* tuples_of(const Column& column, int place) const { return &column.bits[place * alive_.size()]; }
 
-  void drop_lost_values(Store& store, Column& column) {
+  void mark_dead(Store& store, Column& column) {
     const Bits left = store.domain(column.x).bits;
-    const Bits lost = column.known & ~left;
+    Bits* dead = dead_.data();
+    if (left == column.known) return;
+    if (store.is_fixed(column.x)) {
+      const Bits* tuples = tuples_of(column, std::countr_zero(left));
+      alive_.for_each_word([=](std::size_t word) { dead[word] |= ~tuples[word]; });
+    } else {
+      for (Bits lost = column.known & ~left; lost != 0; lost &= lost - 1) {
+        const Bits* tuples = tuples_of(column, std::countr_zero(lost));
+        alive_.for_each_word([=](std::size_t word) { dead[word] |= tuples[word]; });
+      }
+    }
     store.set(column.known, left);
-    const bool by_lost = count_ones(lost) < count_ones(left);
-    const Bits flip = by_lost ? ~Bits{0} : 0;
-    const Bits places = by_lost ? lost : left;
-    alive_.keep(store, [&](std::int32_t word) {
-      Bits mask = 0;
-      for (Bits rest = places; rest != 0; rest &= rest - 1) mask |= tuples_of(column, std::countr_zero(rest))[word];
-      return mask ^ flip;
-    });
   }
 
   void drop_unsupported(Store& store, Column& column) const {
@@ -129,6 +133,7 @@ class WordTable final : public Propagator {
 
   std::vector<Column> columns_;
   LiveTuples alive_;
+  std::vector<Bits> dead_;
 };
 
 }  // namespace
