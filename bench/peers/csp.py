@@ -9,8 +9,9 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from timing import milliseconds, print_header, print_row
 
@@ -99,12 +100,20 @@ def cases(folder: Path, seed: int) -> Iterator[Case]:
         yield three(f"soft {n} in {slots}", "soft", timetables)
 
 
+class Effort(NamedTuple):
+    seconds: float
+    with_init: float
+    nodes: int
+
+
 @dataclass
 class Entrant:
     program: str
     compile_with: list[str]
-    seconds: float = 0
-    nodes: int = 0
+    efforts: list[Effort] = field(default_factory=list)
+
+    def total(self) -> Effort:
+        return Effort._make(map(sum, zip(*self.efforts, strict=True)))
 
 
 def flatten(entrant: Entrant, model: Path, data: Data, target: Path) -> Path:
@@ -116,8 +125,8 @@ def flatten(entrant: Entrant, model: Path, data: Data, target: Path) -> Path:
     return target.with_suffix(".fzn")
 
 
-def run(program: str, flat: Path, case: Case) -> tuple[float, int, object]:
-    """Returns the seconds, the nodes, and what every solver that finishes must agree on."""
+def run(program: str, flat: Path, case: Case) -> tuple[Effort, object]:
+    """Also returns what every solver that finishes must agree on."""
     flags = ["-s", "-t", str(LIMIT_MILLISECONDS), *["-a"] * case.all_solutions]
     text = subprocess.run([program, *flags, flat], check=True, capture_output=True, text=True).stdout
     statistics = dict(re.findall(r"mzn-stat: (\w+)=(\S+)", text))
@@ -126,43 +135,45 @@ def run(program: str, flat: Path, case: Case) -> tuple[float, int, object]:
     optimum = re.findall(rf"^{goal[1]} = (\d+);", text, re.MULTILINE)[-1:] if goal else None
     has_finished = 1000 * seconds < 0.9 * LIMIT_MILLISECONDS
     answer = (text.count("----------"), optimum) if has_finished else None
-    return seconds, int(statistics["nodes"]), answer
+    return Effort(seconds, seconds + float(statistics["initTime"]), int(statistics["nodes"])), answer
 
 
 def race_instance(entrants: list[Entrant], case: Case, data: Data, rounds: int) -> None:
-    best = [math.inf] * len(entrants)
+    best = [Effort(math.inf, math.inf, 0)] * len(entrants)
     answers = set()
     with tempfile.TemporaryDirectory() as folder:
         flats = [flatten(e, case.model, data, Path(folder, str(i))) for i, e in enumerate(entrants)]
         for turn, (i, entrant) in itertools.product(range(rounds), enumerate(entrants)):
-            if turn > 0 and i > 0 and best[i] > max(1.0, 2 * min(best[1:])):
+            if turn > 0 and i > 0 and best[i].seconds > max(1.0, 2 * min(best[1:]).seconds):
                 continue
-            seconds, nodes, answer = run(entrant.program, flats[i], case)
-            best[i] = min(best[i], seconds)
-            entrant.nodes += nodes * (turn == 0)
+            effort, answer = run(entrant.program, flats[i], case)
+            best[i] = min(best[i], effort)
             answers |= {str(answer)} if answer else set()
     if len(answers) > 1:
         raise RuntimeError(f"the solvers disagree on {case.name}: {answers}")
-    for entrant, seconds in zip(entrants, best, strict=True):
-        entrant.seconds += seconds
+    for entrant, effort in zip(entrants, best, strict=True):
+        entrant.efforts.append(effort)
 
 
 def race_constraint_solvers(build: Path, options: argparse.Namespace) -> list[float]:
     solver = build / "share" / "minizinc" / "solvers" / "reckon.msc"
-    print_header("solveTime, ms", "reckon", "Gecode", "decomposed", "ratio", "nodes", "Gecode's")
+    names = ["reckon", "Gecode", "decomposed", "ratio", "with initTime", "nodes", "Gecode's"]
+    print_header("solveTime, ms", *names)
     ratios = []
     for case in cases(options.data / "csp", options.seed):
         if not re.search(options.only, case.name):
             continue
-        ours, *theirs = entrants = [
+        entrants = [
             Entrant(str(build / "bin" / "fzn-reckon"), ["--solver", str(solver)]),
             Entrant("fzn-gecode", ["--solver", "org.gecode.gecode", "-I", str(MODELS / "gecode")]),
             Entrant("fzn-gecode", ["--solver", "org.gecode.gecode"]),
         ]
         for data in case.instances:
             race_instance(entrants, case, data, options.rounds)
-        quicker = min(theirs, key=lambda entrant: entrant.seconds)
-        ratios.append(quicker.seconds / ours.seconds)
-        times = [milliseconds(entrant.seconds) for entrant in entrants]
-        print_row([case.name, *times, f"{ratios[-1]:.1f}x", ours.nodes, quicker.nodes])
+        ours, *theirs = totals = [entrant.total() for entrant in entrants]
+        ratios.append(min(theirs).seconds / ours.seconds)
+        with_init = min(each.with_init for each in theirs) / ours.with_init
+        times = [milliseconds(each.seconds) for each in totals]
+        both = [f"{ratios[-1]:.1f}x", f"{with_init:.1f}x"]
+        print_row([case.name, *times, *both, ours.nodes, min(theirs).nodes])
     return ratios

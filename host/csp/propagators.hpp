@@ -1,4 +1,4 @@
-// Puts constraints into a store. They must outlive it.
+// Puts constraints into a store, before it starts. They must outlive it.
 #pragma once
 
 #include "host/csp/store.hpp"
@@ -21,6 +21,8 @@ void post_clause(Store& store, std::vector<Literal> literals);
 
 void post_all_different(Store& store, std::span<const Var> variables);
 void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples);
+/// For distinct variables. Returns false if they have too many values.
+bool post_pairs(Store& store, Var x, Var y, std::span<const Value> tuples);
 /// For variables that are distinct, and whose domains are words.
 void post_word_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples);
 /// For a kind that has a result.

@@ -116,6 +116,7 @@ Result search_parts(const Run& run, const Task& task, std::vector<Part> parts) {
     Result result = search_tree(run, {part.model, goal, part.options, task.on_solution, part.cost});
     whole.nodes += result.nodes;
     whole.failures += result.failures;
+    whole.setup_seconds += result.setup_seconds;
     whole.stopped = result.stopped;
     return result;
   };

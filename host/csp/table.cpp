@@ -160,6 +160,7 @@ class CompactTable final : public Propagator {
 
 void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
   const bool is_shared = shares_variables(store, variables);
+  if (!is_shared && variables.size() == 2 && post_pairs(store, variables[0], variables[1], tuples)) return;
   if (!is_shared && std::ranges::all_of(variables, [&](Var x) { return store.is_word(x); })) {
     return post_word_table(store, variables, tuples);
   }

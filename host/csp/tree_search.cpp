@@ -100,6 +100,7 @@ struct Team {
 
   const Run& run;
   const Task& task;
+  double start = run.seconds();
   CostVariable cost;
   Restarts restarts;
   std::thread::id caller = std::this_thread::get_id();
@@ -122,6 +123,7 @@ class Searcher {
         store_(team.model()),
         brancher_(team.task.options, team.task.model.size(), team.model().size(), team.cost.leanings, number) {
     for (const Constraint& constraint : team.model().constraints()) post(store_, constraint, team.task.options.filtering);
+    if (number == 0) team.result.setup_seconds = team.run.seconds() - team.start;
     is_alive_ = store_.start(team.run);
     if (number > 0 && team.restarts != Restarts::never) brancher_.break_ties_anew();
     root_ = store_.descend();

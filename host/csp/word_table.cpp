@@ -10,37 +10,6 @@ namespace {
 Value first_value(const Store& store, Var x) { return store.domain(x).base + x.offset; }
 Index place_count(const Store& store, Var x) { return store.most(x) - first_value(store, x) + 1; }
 
-// For each value of x, the values of y that it allows.
-class Pairs final : public Propagator {
- public:
-  Pairs(const Store& store, Var x, Var y, std::span<const Value> tuples) : x_(x), y_(y), partners_(place_count(store, x)) {
-    const Value first[2] = {first_value(store, x), first_value(store, y)};
-    for (std::size_t i = 0; i < tuples.size(); i += 2) {
-      const auto row = static_cast<Bits>(tuples[i] - first[0]);
-      const auto column = static_cast<Bits>(tuples[i + 1] - first[1]);
-      if (row < partners_.size() && column < 64) partners_[row] |= Bits{1} << column;
-    }
-  }
-
-  Verdict propagate(Store& store) override {
-    const Bits ys = store.domain(y_).bits;
-    Bits kept_xs = 0;
-    Bits kept_ys = 0;
-    for (Bits xs = store.domain(x_).bits; xs != 0; xs &= xs - 1) {
-      const int place = std::countr_zero(xs);
-      kept_ys |= partners_[place];
-      kept_xs |= Bits{(partners_[place] & ys) != 0} << place;
-    }
-    if (!store.keep_bits(x_, kept_xs) || !store.keep_bits(y_, kept_ys)) return Verdict::failed;
-    return store.is_fixed(x_) || store.is_fixed(y_) ? Verdict::entailed : Verdict::stable;
-  }
-
- private:
-  Var x_;
-  Var y_;
-  std::vector<Bits> partners_;
-};
-
 // Compact-Table, as in table.cpp.
 class WordTable final : public Propagator {
  public:
@@ -139,9 +108,6 @@ class WordTable final : public Propagator {
 }  // namespace
 
 void post_word_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
-  if (variables.size() == 2) {
-    return add_watching(store, std::make_unique<Pairs>(store, variables[0], variables[1], tuples), variables, on_any);
-  }
   add_watching(store, std::make_unique<WordTable>(store, variables, possible_tuples(store, variables, tuples)), variables, on_any, true);
 }
 

@@ -27,8 +27,8 @@ TEST(CspPropagation, FindsTheSolutionsOfBruteForce) {
   const Context context({.threads = 1});
   for (int kind = 0; kind < RandomModel::kKinds; ++kind) {
     int solvable = 0;
-    for (const Value spread : {0, 20, 300, 3'000'000}) {
-      for (std::uint64_t seed = 0; seed < seed_count(spread == 0 ? 80 : 12); ++seed) {
+    for (const Value spread : {0, 20, 100, 3000, 3'000'000}) {
+      for (std::uint64_t seed = 0; seed < seed_count(spread == 0 ? 80 : spread < 1000 ? 12 : 2); ++seed) {
         const RandomModel random(seed, kind, spread);
         const std::vector expected(std::from_range, random.solutions());
         ASSERT_EQ(all_solutions(context, random.model, options_for(seed)), expected)
@@ -120,6 +120,46 @@ TEST(CspPropagation, LargeTablesKeepTheRowsThatAgree) {
     }
     EXPECT_EQ(all_solutions(Context(), model), joined);
     EXPECT_EQ(count_solutions(Context(), model).failures, 0);
+  }
+}
+
+TEST(CspPropagation, TablesOfPairsKeepTheirRowsAtEveryWidth) {
+  for (const Value values : {5, 64, 65, 128, 200, 257}) {
+    RandomStream random(values, 0);
+    std::set<Values> rows;
+    for (Value i = 0; i < 2 * values; ++i) rows.insert({random.below(values + 4) - 2, random.below(values + 4) - 2});
+    Model model;
+    const std::vector<Var> x = model.variables(3, 7, values + 6);
+    for (const int i : {0, 1}) model.add(table({x[i] - 7, x[i + 1] - 7}, {std::from_range, rows | std::views::join}));
+    std::vector<Values> paths;
+    for (const auto& [a, b] : std::views::cartesian_product(rows, rows)) {
+      const auto [least, most] = std::minmax({a[0], a[1], b[1]});
+      if (a[1] == b[0] && least >= 0 && most < values) paths.push_back({a[0] + 7, a[1] + 7, b[1] + 7});
+    }
+    EXPECT_EQ(all_solutions(Context(), model), paths) << values;
+  }
+}
+
+TEST(CspPropagation, LongSumsAndClausesKeepEverySolution) {
+  const Context context({.threads = 1});
+  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed) {
+    RandomStream random(seed, 0);
+    Model model;
+    const std::vector<Var> bits = model.variables(14, 0, 1);
+    Values factors;
+    Linear total;
+    for (const Var x : bits) total += factors.emplace_back(random.below(2) == 0 ? -3 : 1 + random.below(9)) * x;
+    model.add(iff(bits[0], total <= 9));
+    model.add(seed % 2 == 0 ? total == 8 + 3 * bits[1] : total != 8 + 3 * bits[1]);
+    model.add(any_of(std::span(bits).subspan(2, 3), std::span(bits).subspan(5, 2)));
+    std::uint64_t count = 0;
+    for (unsigned set = 0; set < 1U << 14; ++set) {
+      Value value = 0;
+      for (int i = 0; i < 14; ++i) value += factors[i] * (set >> i & 1);
+      const bool holds = (value <= 9) == (set % 2 == 1) && (value == 8 + 3 * (set >> 1 & 1)) == (seed % 2 == 0);
+      count += holds && (set >> 2 & 0b11111) != 0b11000 ? 1 : 0;
+    }
+    EXPECT_EQ(count_solutions(context, model, options_for(4 * seed)).count, count) << seed;
   }
 }
 

@@ -101,8 +101,9 @@ void run(const Settings& settings) {
   print(verdict_of(result));
   if (!settings.statistics) return;
   const auto statistic = [](std::string_view name, auto value) { print(std::format("%%%mzn-stat: {}={}\n", name, value)); };
-  statistic("initTime", std::format("{:.6f}", read_seconds));
-  statistic("solveTime", std::format("{:.6f}", result.report.seconds));
+  // Making the propagators is part of initTime, as it is for Gecode.
+  statistic("initTime", std::format("{:.6f}", read_seconds + result.setup_seconds));
+  statistic("solveTime", std::format("{:.6f}", result.report.seconds - result.setup_seconds));
   statistic("solutions", result.count);
   statistic("variables", file.model.size());
   statistic("nodes", result.nodes);

@@ -85,6 +85,7 @@ struct Result {
   std::uint64_t count = 0;             ///< Solutions met. All of them, if the search converged.
   Index nodes = 0;
   Index failures = 0;
+  double setup_seconds = 0;  ///< Of the report's, those spent making the propagators.
   StopReason stopped = StopReason::converged;  ///< `cancelled` also if a callback ended it.
   RunReport report;
 };
