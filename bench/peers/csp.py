@@ -128,14 +128,18 @@ def flatten(entrant: Entrant, model: Path, data: Data, target: Path) -> Path:
 def run(program: str, flat: Path, case: Case) -> tuple[Effort, object]:
     """Also returns what every solver that finishes must agree on."""
     flags = ["-s", "-t", str(LIMIT_MILLISECONDS), *["-a"] * case.all_solutions]
-    text = subprocess.run([program, *flags, flat], check=True, capture_output=True, text=True).stdout
+    text = subprocess.run(
+        [program, *flags, flat], check=True, capture_output=True, text=True
+    ).stdout
     statistics = dict(re.findall(r"mzn-stat: (\w+)=(\S+)", text))
     seconds = float(statistics["solveTime"])
     goal = re.search(r"^solve .*(?:min|max)imize (\w+);", flat.read_text(), re.MULTILINE)
     optimum = re.findall(rf"^{goal[1]} = (\d+);", text, re.MULTILINE)[-1:] if goal else None
     has_finished = 1000 * seconds < 0.9 * LIMIT_MILLISECONDS
     answer = (text.count("----------"), optimum) if has_finished else None
-    return Effort(seconds, seconds + float(statistics["initTime"]), int(statistics["nodes"])), answer
+    return Effort(
+        seconds, seconds + float(statistics["initTime"]), int(statistics["nodes"])
+    ), answer
 
 
 def race_instance(entrants: list[Entrant], case: Case, data: Data, rounds: int) -> None:

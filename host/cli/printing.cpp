@@ -50,7 +50,8 @@ std::string describe_seconds(double seconds) {
 std::string abridged(Index count, const std::function<std::string(Index)>& item) {
   constexpr Index kShown = 60;
   std::string text;
-  for (Index i = 0; i < std::min(count, kShown); ++i) text.append(i > 0 ? ", " : "").append(item(i));
+  for (Index i = 0; i < std::min(count, kShown); ++i)
+    text.append(i > 0 ? ", " : "").append(item(i));
   if (count > kShown) text += std::format(", and {} more; --json gives all", count - kShown);
   return count == 0 ? "none" : text;
 }

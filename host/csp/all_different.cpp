@@ -1,4 +1,5 @@
-// All-different. Taking each fixed value from the others makes it right, and the rest prunes sooner.
+// All-different. Taking each fixed value from the others makes it right, and the rest prunes
+// sooner.
 #include <numeric>
 #include <ranges>
 
@@ -14,7 +15,8 @@ class DistinctBits final : public Propagator {
   DistinctBits(const Store& store, std::span<const Var> variables, Value least, bool is_shared)
       : open_count_(variables.size()), done_(is_shared ? Verdict::unstable : Verdict::stable) {
     members_.reserve(variables.size());
-    for (const Var x : variables) members_.push_back({&store.domain(x), store.domain(x).base + x.offset - least});
+    for (const Var x : variables)
+      members_.push_back({&store.domain(x), store.domain(x).base + x.offset - least});
   }
 
   Verdict propagate(Store& store) override {
@@ -65,9 +67,9 @@ class DistinctBits final : public Propagator {
   Verdict done_;  // A variable that is here twice may have changed behind the last pass.
 };
 
-// Bounds strength, after Lopez-Ortiz et al. (2003). In the order of their upper bounds, the variables
-// each take the lowest value that is free. A run of taken values that reaches the latest upper bound
-// is a Hall interval, which later variables must start above.
+// Bounds strength, after Lopez-Ortiz et al. (2003). In the order of their upper bounds, the
+// variables each take the lowest value that is free. A run of taken values that reaches the latest
+// upper bound is a Hall interval, which later variables must start above.
 class HallIntervals final : public Propagator {
  public:
   explicit HallIntervals(std::span<const Var> variables) : ends_(2 * variables.size()) {
@@ -132,7 +134,8 @@ class HallIntervals final : public Propagator {
 
   template <std::int32_t Segment::* Next>
   std::int32_t follow(std::int32_t at) {
-    while (segments_[at].*Next != at) at = segments_[at].*Next = segments_[segments_[at].*Next].*Next;
+    while (segments_[at].*Next != at)
+      at = segments_[at].*Next = segments_[segments_[at].*Next].*Next;
     return at;
   }
 
@@ -155,7 +158,8 @@ class HallIntervals final : public Propagator {
       if (taken >= high) return false;
       if (const std::int32_t start = follow<&Segment::past_hall>(low); start > low) {
         const Value point = points_[seen(start)];
-        if (!(Mirrored ? store.at_most(span.x, point - 1) : store.at_least(span.x, point))) return false;
+        if (!(Mirrored ? store.at_most(span.x, point - 1) : store.at_least(span.x, point)))
+          return false;
         has_pruned_ = true;
       }
       if (--segments_[taken].room > 0) continue;
@@ -188,20 +192,25 @@ bool has_repeats(std::span<const Var> variables, const Key& key) {
 }  // namespace
 
 bool shares_variables(const Store& store, std::span<const Var> variables) {
-  const std::vector open(std::from_range, variables | std::views::filter([&](Var x) { return !store.is_fixed(x); }));
+  const std::vector open(std::from_range,
+                         variables | std::views::filter([&](Var x) { return !store.is_fixed(x); }));
   return has_repeats(open, &Var::index);
 }
 
 void post_all_different(Store& store, std::span<const Var> variables) {
   static const Constraint never = Linear(1) <= 0;
   const bool is_shared = shares_variables(store, variables);
-  if (is_shared && has_repeats(variables, [](Var x) { return std::pair(x.index, x.offset); })) return post_linear(store, never);
+  if (is_shared && has_repeats(variables, [](Var x) { return std::pair(x.index, x.offset); }))
+    return post_linear(store, never);
   if (variables.size() < 3) return store.keep_apart(variables);
-  const Value least = std::ranges::min(variables | std::views::transform([&](Var x) { return store.least(x); }));
-  const Value most = std::ranges::max(variables | std::views::transform([&](Var x) { return store.most(x); }));
+  const Value least =
+      std::ranges::min(variables | std::views::transform([&](Var x) { return store.least(x); }));
+  const Value most =
+      std::ranges::max(variables | std::views::transform([&](Var x) { return store.most(x); }));
   if (most - least < 64) {
     const bool is_permutation = most - least + 1 == std::ssize(variables);
-    add_watching(store, std::make_unique<DistinctBits>(store, variables, least, is_shared), variables, is_permutation ? on_any : on_fixed);
+    add_watching(store, std::make_unique<DistinctBits>(store, variables, least, is_shared),
+                 variables, is_permutation ? on_any : on_fixed);
   } else {
     store.keep_apart(variables);
   }

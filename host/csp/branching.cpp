@@ -37,7 +37,9 @@ Value nth_value(const Store& store, Var x, Value n) {
   return value;
 }
 
-Value midpoint(const Store& store, Var x) { return floor_divide<Value>(store.least(x) + store.most(x), 2); }
+Value midpoint(const Store& store, Var x) {
+  return floor_divide<Value>(store.least(x) + store.most(x), 2);
+}
 
 Value nearest_to_middle(const Store& store, Var x) {
   const Value twice = store.least(x) + store.most(x);
@@ -50,7 +52,8 @@ Value nearest_to_middle(const Store& store, Var x) {
 Value value_that_leaves_most(Store& store, const Run& run, Var x) {
   Value best = store.least(x);
   double fewest = HUGE_VAL;
-  for (Value value = best; value < kBeyond && !store.was_interrupted(); value = store.next(x, value)) {
+  for (Value value = best; value < kBeyond && !store.was_interrupted();
+       value = store.next(x, value)) {
     const Store::Mark mark = store.descend();
     if (store.assign(x, value) && store.propagate(run) && store.values_lost(mark) < fewest) {
       fewest = store.values_lost(mark);
@@ -81,14 +84,18 @@ Decision Decision::opposite(const Store& store) const {
   return negated();
 }
 
-Brancher::Brancher(const Options& options, Index size, Index all, std::span<const double> leanings, std::uint64_t stream)
+Brancher::Brancher(const Options& options, Index size, Index all, std::span<const double> leanings,
+                   std::uint64_t stream)
     : phases_(options.phases), leanings_(leanings), random_(options.seed, stream) {
   const Index main_end = size - options.auxiliary;
-  for (Phase& phase : phases_) std::erase_if(phase.variables, [&](Var x) { return x.index >= main_end; });
+  for (Phase& phase : phases_)
+    std::erase_if(phase.variables, [&](Var x) { return x.index >= main_end; });
   for (const auto& [begin, end] : {std::pair(Index{0}, main_end), std::pair(main_end, all)}) {
     const auto variable = [](Index i) { return Var{static_cast<std::int32_t>(i)}; };
-    phases_.push_back({{std::from_range, std::views::iota(begin, end) | std::views::transform(variable)},
-                       options.variable_order, options.value_order});
+    phases_.push_back(
+        {{std::from_range, std::views::iota(begin, end) | std::views::transform(variable)},
+         options.variable_order,
+         options.value_order});
   }
   first_open_.resize(phases_.size());
 }
@@ -108,13 +115,15 @@ std::optional<Decision> Brancher::choose(Store& store, const Run& run) {
     while (first < phase.variables.size() && store.is_fixed(phase.variables[first])) ++first;
     if (first != first_open_[phase_]) store.set(first_open_[phase_], first);
     if (first == phase.variables.size()) continue;
-    const Var x = choose_variable(store, std::span(phase.variables).subspan(first), phase.variable_order);
+    const Var x =
+        choose_variable(store, std::span(phase.variables).subspan(first), phase.variable_order);
     return choose_value(store, run, x, phase.value_order);
   }
   return std::nullopt;
 }
 
-Var Brancher::choose_variable(const Store& store, std::span<const Var> open, VariableOrder order) const {
+Var Brancher::choose_variable(const Store& store, std::span<const Var> open,
+                              VariableOrder order) const {
   using enum VariableOrder;
   switch (order) {
     case input:
@@ -126,16 +135,19 @@ Var Brancher::choose_variable(const Store& store, std::span<const Var> open, Var
     case degree:
       return least_by(store, open, [&](Var x) { return -store.degree(x); });
     case fewest_values_then_degree:
-      return least_by(store, open, [&](Var x) { return std::pair(store.size(x), -store.degree(x)); });
+      return least_by(store, open,
+                      [&](Var x) { return std::pair(store.size(x), -store.degree(x)); });
     case least_value:
       return least_by(store, open, [&](Var x) { return store.least(x); });
     case greatest_value:
       return least_by(store, open, [&](Var x) { return -store.most(x); });
     case regret:
-      return least_by(store, open, [&](Var x) { return store.least(x) - store.next(x, store.least(x)); });
+      return least_by(store, open,
+                      [&](Var x) { return store.least(x) - store.next(x, store.least(x)); });
     default:
       if (order == automatic) open = open.first(std::min(open.size(), kMostRankedAutomatically));
-      return least_by(store, open, [&](Var x) { return static_cast<float>(store.size(x)) / store.weight(x); });
+      return least_by(store, open,
+                      [&](Var x) { return static_cast<float>(store.size(x)) / store.weight(x); });
   }
 }
 
@@ -149,16 +161,19 @@ Decision Brancher::choose_automatically(const Store& store, Var x) const {
     }
   }
   const double leaning = x.index < std::ssize(leanings_) ? leanings_[x.index] : 0;
-  if (store.size(x) <= kWidestEnumerated) return {x, Test::equal, leaning > 0 ? store.most(x) : store.least(x)};
+  if (store.size(x) <= kWidestEnumerated)
+    return {x, Test::equal, leaning > 0 ? store.most(x) : store.least(x)};
   if (leaning == 0 && store.least(x) < 0 && store.most(x) >= 0) return {x, Test::at_least, 0};
   const bool goes_up = leaning > 0 || (leaning == 0 && store.most(x) < 0);
-  return goes_up ? Decision{x, Test::at_least, midpoint(store, x) + 1} : Decision{x, Test::at_most, midpoint(store, x)};
+  return goes_up ? Decision{x, Test::at_least, midpoint(store, x) + 1}
+                 : Decision{x, Test::at_most, midpoint(store, x)};
 }
 
 Decision Brancher::choose_value(Store& store, const Run& run, Var x, ValueOrder order) {
   using enum ValueOrder;
   if (order == automatic) return choose_automatically(store, x);
-  if (order == least || order == greatest) return {x, Test::equal, order == least ? store.least(x) : store.most(x)};
+  if (order == least || order == greatest)
+    return {x, Test::equal, order == least ? store.least(x) : store.most(x)};
   if (order == upper_half) return {x, Test::at_least, midpoint(store, x) + 1};
   const Value size = store.size(x);
   const bool must_halve = order == least_constraining && size > kWidestEnumerated;
@@ -168,7 +183,8 @@ Decision Brancher::choose_value(Store& store, const Run& run, Var x, ValueOrder 
                       : order == random ? nth_value(store, x, random_.below(size))
                                         : value_that_leaves_most(store, run, x);
   // A domain that can have no hole could not lose that value alone.
-  if (store.domain(x).form == Domain::Form::bounds && value != store.least(x)) return {x, Test::at_least, value};
+  if (store.domain(x).form == Domain::Form::bounds && value != store.least(x))
+    return {x, Test::at_least, value};
   return {x, Test::equal, value};
 }
 

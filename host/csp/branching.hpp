@@ -24,7 +24,8 @@ class Brancher {
  public:
   /// `leanings` is empty, or for each variable above 0 if the objective gains from a high value.
   /// `options.auxiliary` counts back from `size`.
-  Brancher(const Options& options, Index size, Index all, std::span<const double> leanings, std::uint64_t stream);
+  Brancher(const Options& options, Index size, Index all, std::span<const double> leanings,
+           std::uint64_t stream);
 
   /// Nothing once every variable is fixed.
   std::optional<Decision> choose(Store& store, const Run& run);

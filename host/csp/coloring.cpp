@@ -1,5 +1,5 @@
-// A greedy coloring and a large clique bound the number of colors. Then each smaller number is tried
-// by min-conflicts, which is quick where it works, and else by the complete search.
+// A greedy coloring and a large clique bound the number of colors. Then each smaller number is
+// tried by min-conflicts, which is quick where it works, and else by the complete search.
 #include <numeric>
 #include <ranges>
 
@@ -18,13 +18,15 @@ void check(const ColoringGraph& graph) {
   if (graph.vertices < 0) throw InvalidInput("the number of vertices must be 0 or more");
   for (const auto& [a, b] : graph.edges) {
     if (std::min(a, b) >= 0 && std::max(a, b) < graph.vertices) continue;
-    throw InvalidInput(message("the edge ", a, "-", b, " is not in a graph of ", graph.vertices, " vertices"));
+    throw InvalidInput(
+        message("the edge ", a, "-", b, " is not in a graph of ", graph.vertices, " vertices"));
   }
 }
 
 class Painter {
  public:
-  Painter(const Run& run, const ColoringGraph& graph, std::uint64_t seed) : run_(run), seed_(seed), neighbors_(graph.vertices) {
+  Painter(const Run& run, const ColoringGraph& graph, std::uint64_t seed)
+      : run_(run), seed_(seed), neighbors_(graph.vertices) {
     for (const auto& [a, b] : graph.edges) {
       neighbors_[a].push_back(b);
       neighbors_[b].push_back(a);
@@ -41,7 +43,8 @@ class Painter {
 
   std::vector<Value> greedy() const { return complete(std::vector<Value>(neighbors_.size(), -1)); }
 
-  // The vertices that a greedy pass could not be sure of get a model, with the clique's colors fixed.
+  // The vertices that a greedy pass could not be sure of get a model, with the clique's colors
+  // fixed.
   Result paint(Index colors) const {
     ColoringGraph core;
     std::vector<std::int32_t> numbers(neighbors_.size(), -1);
@@ -50,11 +53,14 @@ class Painter {
     }
     for (const auto [v, list] : std::views::enumerate(neighbors_)) {
       for (const std::int32_t w : list) {
-        if (numbers[v] >= 0 && numbers[w] > numbers[v]) core.edges.emplace_back(numbers[v], numbers[w]);
+        if (numbers[v] >= 0 && numbers[w] > numbers[v])
+          core.edges.emplace_back(numbers[v], numbers[w]);
       }
     }
     Model model = coloring(core, colors);
-    Result result = min_conflicts(with_time_left(run_), model, {.max_steps = std::min<Index>(200 * Index{core.vertices}, 1'000'000), .seed = seed_});
+    Result result = min_conflicts(
+        with_time_left(run_), model,
+        {.max_steps = std::min<Index>(200 * Index{core.vertices}, 1'000'000), .seed = seed_});
     if (!result.solution) {
       for (Value color = 0; const std::int32_t v : clique_) {
         if (numbers[v] >= 0) model.add(Var{numbers[v]} == color++);
@@ -104,7 +110,9 @@ class Painter {
     constexpr Index kMostWork = 100'000'000;
     Index work = 0;
     for (const std::int32_t start : order_) {
-      if (cores_[start] < clique_size() || (!clique_.empty() && (work > kMostWork || run_.interrupted()))) break;
+      if (cores_[start] < clique_size() ||
+          (!clique_.empty() && (work > kMostWork || run_.interrupted())))
+        break;
       Vertices clique = {start};
       for (Vertices candidates = neighbors_[start]; !candidates.empty();) {
         std::optional<Vertices> most;
@@ -133,7 +141,8 @@ class Painter {
       for (const std::int32_t w : neighbors_[v]) {
         if (colors[w] >= 0) seen_by[colors[w]] = v;
       }
-      colors[v] = std::ranges::find_if(seen_by, [&](std::int32_t by) { return by != v; }) - seen_by.begin();
+      colors[v] =
+          std::ranges::find_if(seen_by, [&](std::int32_t by) { return by != v; }) - seen_by.begin();
     }
     return colors;
   }
@@ -167,11 +176,14 @@ Model coloring(const ColoringGraph& graph, Index colors) {
   return model;
 }
 
-ColoringResult color_graph(const Context& context, const ColoringGraph& graph, std::optional<Index> colors, std::uint64_t seed) {
+ColoringResult color_graph(const Context& context, const ColoringGraph& graph,
+                           std::optional<Index> colors, std::uint64_t seed) {
   Run run(context);
   check(graph);
-  if (colors && *colors < 0) throw InvalidInput(message("the number of colors must be 0 or more, not ", *colors));
-  context.require_memory(Memory::host, 100.0 * graph.vertices + 200.0 * graph.edges.size(), "coloring the graph");
+  if (colors && *colors < 0)
+    throw InvalidInput(message("the number of colors must be 0 or more, not ", *colors));
+  context.require_memory(Memory::host, 100.0 * graph.vertices + 200.0 * graph.edges.size(),
+                         "coloring the graph");
   ColoringResult result;
   if (std::ranges::any_of(graph.edges, [](auto edge) { return edge.first == edge.second; })) {
     return {.status = Status::unsatisfiable, .colors = {}, .report = run.report()};
@@ -180,7 +192,8 @@ ColoringResult color_graph(const Context& context, const ColoringGraph& graph, s
   result.colors = painter.greedy();
   result.color_count = renumber(result.colors);
   result.lower_bound = painter.clique_size();
-  while (result.color_count > std::max(result.lower_bound, colors.value_or(0)) && result.lower_bound <= colors.value_or(INT64_MAX)) {
+  while (result.color_count > std::max(result.lower_bound, colors.value_or(0)) &&
+         result.lower_bound <= colors.value_or(INT64_MAX)) {
     const Index tried = colors.value_or(result.color_count - 1);
     Result attempt = painter.paint(tried);
     result.stopped = attempt.stopped;

@@ -21,7 +21,8 @@ class AtMost final : public Propagator {
 
  private:
   static Verdict order(Store& store, Var low, Var high) {
-    if (!store.at_most(low, store.most(high)) || !store.at_least(high, store.least(low))) return Verdict::failed;
+    if (!store.at_most(low, store.most(high)) || !store.at_least(high, store.least(low)))
+      return Verdict::failed;
     return store.most(low) <= store.least(high) ? Verdict::entailed : Verdict::stable;
   }
 
@@ -40,7 +41,8 @@ class Equal final : public Propagator {
     if (!store.is_fixed(truth_)) {
       const bool is_possible = may_meet(store);
       if (is_possible && !(store.is_fixed(x_) && store.is_fixed(y_))) return Verdict::stable;
-      return unless_failed(store.assign(truth_, is_possible ? when_ : 1 - when_), Verdict::entailed);
+      return unless_failed(store.assign(truth_, is_possible ? when_ : 1 - when_),
+                           Verdict::entailed);
     }
     if (store.least(truth_) == when_) {
       if (!store.restrict(x_, y_) || !store.restrict(y_, x_)) return Verdict::failed;
@@ -57,7 +59,8 @@ class Equal final : public Propagator {
   bool may_meet(const Store& store) const {
     const Value least = std::max(store.least(x_), store.least(y_));
     const Value most = std::min(store.most(x_), store.most(y_));
-    return most - least >= 64 || (least <= most && (store.window(x_, least) & store.window(y_, least)) != 0);
+    return most - least >= 64 ||
+           (least <= most && (store.window(x_, least) & store.window(y_, least)) != 0);
   }
 
   Var x_;
@@ -81,7 +84,8 @@ class Clause final : public Propagator {
         return Verdict::entailed;
       }
     }
-    return unless_failed(open == 1 && store.assign(literals_[0].x, literals_[0].wanted), Verdict::entailed);
+    return unless_failed(open == 1 && store.assign(literals_[0].x, literals_[0].wanted),
+                         Verdict::entailed);
   }
 
  private:
@@ -92,9 +96,11 @@ class Clause final : public Propagator {
 
 void post_comparison(Store& store, Kind kind, Var x, Var y, Var truth) {
   const bool is_plain = store.is_fixed(truth) && store.least(truth) == 1;
-  if (kind == Kind::not_equal && is_plain && x.index != Var::kNone && y.index != Var::kNone) return store.keep_apart(std::array{x, y});
+  if (kind == Kind::not_equal && is_plain && x.index != Var::kNone && y.index != Var::kNone)
+    return store.keep_apart(std::array{x, y});
   if (kind != Kind::at_most) {
-    return add_watching(store, std::make_unique<Equal>(x, y, truth, kind == Kind::equal ? 1 : 0), std::array{x, y, truth}, on_any);
+    return add_watching(store, std::make_unique<Equal>(x, y, truth, kind == Kind::equal ? 1 : 0),
+                        std::array{x, y, truth}, on_any);
   }
   store.add(std::make_unique<AtMost>(x, y, truth));
   store.watch(x, is_plain ? on_least : on_bounds);
@@ -104,7 +110,8 @@ void post_comparison(Store& store, Kind kind, Var x, Var y, Var truth) {
 
 void post_clause(Store& store, std::vector<Literal> literals) {
   store.add(std::make_unique<Clause>(literals));
-  for (const auto& [x, wanted] : literals) store.watch(x, wanted == store.least(x) ? on_least : on_most);
+  for (const auto& [x, wanted] : literals)
+    store.watch(x, wanted == store.least(x) ? on_least : on_most);
 }
 
 }  // namespace reckon::csp

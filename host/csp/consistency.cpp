@@ -29,7 +29,8 @@ class Network {
         add(constraint);
         continue;
       }
-      context.require_memory(Memory::host, 100.0 * scope.size() * scope.size(), "the pairs of an all-different");
+      context.require_memory(Memory::host, 100.0 * scope.size() * scope.size(),
+                             "the pairs of an all-different");
       for (std::size_t i = 0; i < scope.size(); ++i) {
         for (std::size_t j = 0; j < i; ++j) add(all_different({scope[j], scope[i]}));
       }
@@ -37,9 +38,11 @@ class Network {
   }
 
   void check(const Domains& domains, std::initializer_list<Var> variables) const {
-    if (domains.size() != rules_of_.size()) throw InvalidInput("there must be a domain for each variable");
+    if (domains.size() != rules_of_.size())
+      throw InvalidInput("there must be a domain for each variable");
     for (const Var x : variables) {
-      if (x.index < 0 || x.index >= std::ssize(domains)) throw InvalidInput(message("the model has no variable ", x.index));
+      if (x.index < 0 || x.index >= std::ssize(domains))
+        throw InvalidInput(message("the model has no variable ", x.index));
     }
   }
 
@@ -49,8 +52,10 @@ class Network {
 
   // Whether some values of `variables` make `test` true.
   template <class Test>
-  bool any_values(const Domains& domains, std::span<const std::int32_t> variables, const Test& test) {
-    if (++tries_ % 4096 == 0 && run_.interrupted()) throw NoAnswer("the filtering was stopped before it was done");
+  bool any_values(const Domains& domains, std::span<const std::int32_t> variables,
+                  const Test& test) {
+    if (++tries_ % 4096 == 0 && run_.interrupted())
+      throw NoAnswer("the filtering was stopped before it was done");
     if (variables.empty()) return test();
     return std::ranges::any_of(domains[variables[0]], [&](Value value) {
       assignment_.values[variables[0]] = value;
@@ -100,10 +105,12 @@ bool every_set_extends(Network& network, const Domains& domains, Indices& chosen
     const Indices given = chosen;
     chosen.push_back(x);
     const auto is_dead_end = [&] {
-      return std::ranges::all_of(given, [&](std::int32_t y) { return network.all_hold(y, given); }) &&
+      return std::ranges::all_of(given,
+                                 [&](std::int32_t y) { return network.all_hold(y, given); }) &&
              !network.any_values(domains, {&x, 1}, [&] { return network.all_hold(x, chosen); });
     };
-    if (more == 0 ? network.any_values(domains, given, is_dead_end) : !every_set_extends(network, domains, chosen, more - 1)) {
+    if (more == 0 ? network.any_values(domains, given, is_dead_end)
+                  : !every_set_extends(network, domains, chosen, more - 1)) {
       return false;
     }
     chosen.pop_back();
@@ -116,14 +123,16 @@ bool every_set_extends(Network& network, const Domains& domains, Indices& chosen
 Domains initial_domains(const Context& context, const Model& model) {
   Domains domains(model.size());
   double bytes = 0;
-  for (std::int32_t x = 0; x < model.size(); ++x) bytes += 8 * std::max(1.0 * model.range({x}).most - model.range({x}).least, 0.0);
+  for (std::int32_t x = 0; x < model.size(); ++x)
+    bytes += 8 * std::max(1.0 * model.range({x}).most - model.range({x}).least, 0.0);
   context.require_memory(Memory::host, bytes, "listing the domains");
   Network network(context, model);
   for (std::int32_t x = 0; x < model.size(); ++x) {
     const auto [least, most] = model.range({x});
     domains[x].assign_range(std::views::iota(least, std::max(least, most + 1)));
     for (const Index number : network.rules_of(x)) {
-      if (network.rule(number).variables.size() == 1) network.revise(domains, x, network.rule(number));
+      if (network.rule(number).variables.size() == 1)
+        network.revise(domains, x, network.rule(number));
     }
   }
   return domains;
@@ -135,12 +144,14 @@ bool revise(const Context& context, const Model& model, Domains& domains, Var x,
   bool has_changed = false;
   for (const Index number : network.rules_of(x.index)) {
     const Rule& rule = network.rule(number);
-    if (std::ranges::contains(rule.variables, y.index) && network.revise(domains, x.index, rule)) has_changed = true;
+    if (std::ranges::contains(rule.variables, y.index) && network.revise(domains, x.index, rule))
+      has_changed = true;
   }
   return has_changed;
 }
 
-bool forward_check(const Context& context, const Model& model, Domains& domains, Var x, Value value) {
+bool forward_check(const Context& context, const Model& model, Domains& domains, Var x,
+                   Value value) {
   Network network(context, model);
   network.check(domains, {x});
   std::erase_if(domains[x.index], [&](Value each) { return each + x.offset != value; });
@@ -150,7 +161,8 @@ bool forward_check(const Context& context, const Model& model, Domains& domains,
     const auto is_open = [&](std::int32_t y) { return before[y].size() > 1; };
     const Index open = std::ranges::count_if(rule.variables, is_open);
     for (const std::int32_t y : rule.variables) {
-      const bool is_last = open == 0 ? y != x.index || rule.variables.size() == 1 : open == 1 && is_open(y);
+      const bool is_last =
+          open == 0 ? y != x.index || rule.variables.size() == 1 : open == 1 && is_open(y);
       if (is_last) network.revise(domains, y, rule);
     }
   }

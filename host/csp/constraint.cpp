@@ -57,7 +57,8 @@ bool holds_plainly(const Constraint& constraint, std::span<const Value> values) 
     case not_equal:
     case at_most: {
       Wide excess = -Wide{constraint.bound};
-      for (const auto [factor, value] : std::views::zip(numbers, values)) excess += Wide{factor} * value;
+      for (const auto [factor, value] : std::views::zip(numbers, values))
+        excess += Wide{factor} * value;
       return constraint.kind == at_most ? excess <= 0 : (excess == 0) == (constraint.kind == equal);
     }
     case member: {
@@ -67,14 +68,16 @@ bool holds_plainly(const Constraint& constraint, std::span<const Value> values) 
     case all_different:
       return are_distinct(values);
     case table:
-      return std::ranges::any_of(numbers | std::views::chunk(values.size()),
-                                 [&](const auto& tuple) { return std::ranges::equal(tuple, values); });
+      return std::ranges::any_of(
+          numbers | std::views::chunk(values.size()),
+          [&](const auto& tuple) { return std::ranges::equal(tuple, values); });
     case predicate:
       return constraint.predicate(values);
     case parity:
       return std::ranges::count(values, 1) % 2 == 1;
     case element:
-      return values[1] >= 0 && values[1] < std::ssize(values) - 2 && values[0] == values[2 + values[1]];
+      return values[1] >= 0 && values[1] < std::ssize(values) - 2 &&
+             values[0] == values[2 + values[1]];
     case maximum:
       return values[0] == std::ranges::max(values.subspan(1));
     case minimum:
@@ -111,7 +114,8 @@ bool Constraint::holds(std::span<const Value> values) const {
 Var Var::shifted(Value by) const {
   const Wide total = Wide{offset} + by;
   if (total >= -kLargestValue && total <= kLargestValue) return {index, static_cast<Value>(total)};
-  throw InvalidInput(message("a constant or an offset must be within 2^60 of 0, and ", by, " takes it past that"));
+  throw InvalidInput(
+      message("a constant or an offset must be within 2^60 of 0, and ", by, " takes it past that"));
 }
 
 Linear::Linear(Var x) : constant(x.offset) {
@@ -167,21 +171,26 @@ Constraint member(Var x, std::vector<Range> ranges) {
   std::vector<Value>& ends = constraint.numbers;
   for (const Range& range : ranges) {
     if (range.least > range.most) continue;
-    if (ends.empty() || narrow(range.least) > ends.back() + 1) ends.insert(ends.end(), 2, narrow(range.least));
+    if (ends.empty() || narrow(range.least) > ends.back() + 1)
+      ends.insert(ends.end(), 2, narrow(range.least));
     ends.back() = std::max(ends.back(), narrow(range.most));
   }
   return constraint;
 }
 
 Constraint one_of(Var x, std::span<const Value> values) {
-  return member(x, {std::from_range, values | std::views::transform([](Value v) { return Range{v, v}; })});
+  return member(
+      x, {std::from_range, values | std::views::transform([](Value v) { return Range{v, v}; })});
 }
 
-Constraint all_different(std::vector<Var> variables) { return {Kind::all_different, std::move(variables)}; }
+Constraint all_different(std::vector<Var> variables) {
+  return {Kind::all_different, std::move(variables)};
+}
 
 Constraint table(std::vector<Var> variables, std::vector<Value> tuples) {
   if (variables.empty() || tuples.size() % variables.size() != 0) {
-    throw InvalidInput(message("a table of ", tuples.size(), " values is not tuples of ", variables.size()));
+    throw InvalidInput(
+        message("a table of ", tuples.size(), " values is not tuples of ", variables.size()));
   }
   for (Value& value : tuples) value = narrow(value);
   return {Kind::table, std::move(variables), std::move(tuples)};
@@ -189,15 +198,18 @@ Constraint table(std::vector<Var> variables, std::vector<Value> tuples) {
 
 Constraint satisfies(std::vector<Var> variables, Predicate predicate) {
   if (!predicate) throw InvalidInput("a constraint's predicate is empty");
-  return {.kind = Kind::predicate, .scope = std::move(variables), .predicate = std::move(predicate)};
+  return {
+      .kind = Kind::predicate, .scope = std::move(variables), .predicate = std::move(predicate)};
 }
 
 Constraint satisfies(Var x, std::function<bool(Value)> predicate) {
-  return satisfies(std::vector{x}, [test = std::move(predicate)](auto values) { return test(values[0]); });
+  return satisfies(std::vector{x},
+                   [test = std::move(predicate)](auto values) { return test(values[0]); });
 }
 
 Constraint satisfies(Var x, Var y, std::function<bool(Value, Value)> predicate) {
-  return satisfies({x, y}, [test = std::move(predicate)](auto values) { return test(values[0], values[1]); });
+  return satisfies(
+      {x, y}, [test = std::move(predicate)](auto values) { return test(values[0], values[1]); });
 }
 
 Constraint any_of(std::span<const Var> positive, std::span<const Var> negative) {

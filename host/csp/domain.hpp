@@ -21,7 +21,8 @@ constexpr Bits shifted_down(Bits bits, Value by) {
 }
 
 /// Up to 64 values are one word. More are bounds, with a bitset from their first hole on.
-/// Past kWidestWithHoles they have no holes, so a propagator must still test a value once it is fixed.
+/// Past kWidestWithHoles they have no holes, so a propagator must still test a value once it is
+/// fixed.
 struct Domain {
   static constexpr Value kWidestWithHoles = 1 << 20;
   enum class Form : std::uint8_t { word, bitset, bounds };
@@ -43,7 +44,9 @@ struct Domain {
 
   bool is_word() const { return form == Form::word; }
   bool is_fixed() const { return least == most; }
-  Value size() const { return is_word() ? count_ones(bits) : most - least + 1 - static_cast<Value>(bits); }
+  Value size() const {
+    return is_word() ? count_ones(bits) : most - least + 1 - static_cast<Value>(bits);
+  }
 
   bool contains(Value value) const {
     if (value < least || value > most) return false;
@@ -70,7 +73,8 @@ struct Domain {
   Bits holes_in(Value low, Value high) const {
     Bits holes = 0;
     for (low -= base, high -= base; low <= high; low = (low | 63) + 1) {
-      holes += count_ones(~bitset[low >> 6] >> (low & 63) & ~Bits{0} >> std::max<Value>(63 - high + low, 0));
+      holes += count_ones(~bitset[low >> 6] >> (low & 63) &
+                          ~Bits{0} >> std::max<Value>(63 - high + low, 0));
     }
     return holes;
   }
@@ -79,11 +83,13 @@ struct Domain {
   Bits window(Value first) const {
     if (is_word()) return shifted_down(bits, first - base);
     if (first > most || first + 63 < least) return 0;
-    const Bits inside = ~Bits{0} << std::max<Value>(least - first, 0) & ~Bits{0} >> std::max<Value>(first + 63 - most, 0);
+    const Bits inside = ~Bits{0} << std::max<Value>(least - first, 0) &
+                        ~Bits{0} >> std::max<Value>(first + 63 - most, 0);
     if (bits == 0) return inside;
     const Value word = std::max<Value>(first - base, 0) >> 6;
     const Value place = first - base - 64 * word;
-    return inside & (shifted_down(bitset[word], place) | shifted_down(bitset[word + 1], place - 64));
+    return inside &
+           (shifted_down(bitset[word], place) | shifted_down(bitset[word + 1], place - 64));
   }
 };
 

@@ -1,5 +1,5 @@
-// Constraints that have a result: element, maximum, minimum and arithmetic. They work on bounds, and
-// small arithmetic ones also try their values.
+// Constraints that have a result: element, maximum, minimum and arithmetic. They work on bounds,
+// and small arithmetic ones also try their values.
 #include <ranges>
 
 #include "host/csp/propagators.hpp"
@@ -26,7 +26,8 @@ Value magnitude(const Store& store, Var x) { return std::max(-store.least(x), st
 
 class Element final : public Propagator {
  public:
-  explicit Element(std::span<const Var> scope) : result_(scope[0]), index_(scope[1]), array_(scope.subspan(2)) {}
+  explicit Element(std::span<const Var> scope)
+      : result_(scope[0]), index_(scope[1]), array_(scope.subspan(2)) {}
 
   Verdict propagate(Store& store) override {
     Hull hull;
@@ -46,7 +47,8 @@ class Element final : public Propagator {
     }
     if (!store.is_fixed(index_)) return Verdict::unstable;
     const Var chosen = array_[store.least(index_)];
-    return unless_failed(store.restrict(chosen, result_) && store.restrict(result_, chosen), Verdict::unstable);
+    return unless_failed(store.restrict(chosen, result_) && store.restrict(result_, chosen),
+                         Verdict::unstable);
   }
 
  private:
@@ -90,7 +92,10 @@ class Extreme final : public Propagator {
 class Arithmetic final : public Propagator {
  public:
   explicit Arithmetic(const Constraint& constraint)
-      : kind_(constraint.kind), result_(constraint.scope[0]), x_(constraint.scope[1]), y_(constraint.scope.back()) {}
+      : kind_(constraint.kind),
+        result_(constraint.scope[0]),
+        x_(constraint.scope[1]),
+        y_(constraint.scope.back()) {}
 
   Verdict propagate(Store& store) override {
     if (kind_ == Kind::absolute) return unless_failed(absolute(store), Verdict::unstable);
@@ -100,8 +105,9 @@ class Arithmetic final : public Propagator {
     }
     if (kind_ == Kind::power) return Verdict::stable;
     if (kind_ == Kind::product) return unless_failed(product(store), Verdict::unstable);
-    return unless_failed(store.remove(y_, 0) && (kind_ == Kind::quotient ? quotient(store) : remainder(store)),
-                         Verdict::unstable);
+    return unless_failed(
+        store.remove(y_, 0) && (kind_ == Kind::quotient ? quotient(store) : remainder(store)),
+        Verdict::unstable);
   }
 
  private:
@@ -142,14 +148,16 @@ class Arithmetic final : public Propagator {
 
   bool product(Store& store) const {
     const bool is_square = x_.index == y_.index && x_.offset == y_.offset;
-    return products(store, x_, y_, 0).confine(store, result_) && (!is_square || store.at_least(result_, 0)) &&
-           factor(store, x_, y_) && factor(store, y_, x_);
+    return products(store, x_, y_, 0).confine(store, result_) &&
+           (!is_square || store.at_least(result_, 0)) && factor(store, x_, y_) &&
+           factor(store, y_, x_);
   }
 
   bool quotient(Store& store) const {
     Hull hull;
     for_each_division(store, x_, y_, [&](Value p, Value q) { hull.add(p / q); });
-    return hull.confine(store, result_) && products(store, result_, y_, magnitude(store, y_) - 1).confine(store, x_);
+    return hull.confine(store, result_) &&
+           products(store, result_, y_, magnitude(store, y_) - 1).confine(store, x_);
   }
 
   bool remainder(Store& store) const {
@@ -172,7 +180,8 @@ void post_element(Store& store, std::span<const Var> scope) {
     return add_watching(store, std::make_unique<Element>(scope), scope, on_any);
   }
   std::vector<Value> tuples;
-  for (const auto [i, x] : std::views::enumerate(array)) tuples.insert(tuples.end(), {store.least(x), i});
+  for (const auto [i, x] : std::views::enumerate(array))
+    tuples.insert(tuples.end(), {store.least(x), i});
   post_table(store, scope.first(2), tuples);
 }
 

@@ -55,7 +55,9 @@ class LinearPropagator final : public Propagator {
 
   static Sum magnitude(const Term& term) { return term.factor < 0 ? -term.factor : term.factor; }
   static Sum span_of(const Term& term) { return Sum{term.factor} * (*term.high - *term.low); }
-  static Value steps_in(Sum room, Sum factor) { return static_cast<Value>(factor == 1 ? room : room / factor); }
+  static Value steps_in(Sum room, Sum factor) {
+    return static_cast<Value>(factor == 1 ? room : room / factor);
+  }
 
   std::span<const Term> open_terms() const { return std::span(terms_).first(open_count_); }
   Sum bound() const { return bound_ - static_cast<Value>(settled_); }
@@ -86,7 +88,8 @@ class LinearPropagator final : public Propagator {
   static bool confine(Store& store, const Term& term, Sum rise, Sum fall) {
     const Domain& d = *term.domain;
     if (term.factor < 0) std::swap(rise, fall);
-    return store.cut(d, d.most - steps_in(fall, magnitude(term)), d.least + steps_in(rise, magnitude(term)));
+    return store.cut(d, d.most - steps_in(fall, magnitude(term)),
+                     d.least + steps_in(rise, magnitude(term)));
   }
 
   // For a Sign of -1, the sum must pass the bound.
@@ -118,7 +121,8 @@ class LinearPropagator final : public Propagator {
         if (span > room) {
           const Value low = *term.low;
           const Value high = *term.high;
-          if (!confine(store, term, std::min(rise, span), std::min(fall, span))) return Verdict::failed;
+          if (!confine(store, term, std::min(rise, span), std::min(fall, span)))
+            return Verdict::failed;
           rise -= Sum{term.factor} * (*term.low - low);
           fall -= Sum{term.factor} * (high - *term.high);
           room = std::min(rise, fall);
@@ -128,7 +132,8 @@ class LinearPropagator final : public Propagator {
       }
     }
     if (terms_.size() != 2) return Verdict::stable;
-    return unless_failed(match(store, terms_[0], terms_[1]) && match(store, terms_[1], terms_[0]), Verdict::unstable);
+    return unless_failed(match(store, terms_[0], terms_[1]) && match(store, terms_[1], terms_[0]),
+                         Verdict::unstable);
   }
 
   // The value of the term's variable that makes the term equal `wanted`, or one that none has.
@@ -179,7 +184,8 @@ class LinearPropagator final : public Propagator {
     } else {
       if (least <= 0 && most >= 0 && least != most) {
         const auto [count, open, wanted] = last_open(store);
-        if (count == 2 || store.contains(open->x, solution_of(*open, wanted))) return Verdict::stable;
+        if (count == 2 || store.contains(open->x, solution_of(*open, wanted)))
+          return Verdict::stable;
       }
       is_true = (least == 0 && most == 0) == (kind_ == Kind::equal);
     }
@@ -204,13 +210,15 @@ Event events_for(const Constraint& constraint, const Term& term, std::size_t ter
 }
 
 // Whether a propagator of its own took the sum, which is of small numbers.
-bool post_special(Store& store, const Constraint& constraint, std::span<const Term> terms, Value bound) {
+bool post_special(Store& store, const Constraint& constraint, std::span<const Term> terms,
+                  Value bound) {
   const Var truth = truth_of(constraint);
   Var sides[2] = {{}, {Var::kNone, bound}};
   std::size_t placed = 0;
   for (const Term& term : terms) {
     Var& side = sides[term.factor > 0 ? 0 : 1];
-    placed += std::abs(term.factor) == 1 && std::exchange(side.index, term.x.index) == Var::kNone ? 1 : 0;
+    placed +=
+        std::abs(term.factor) == 1 && std::exchange(side.index, term.x.index) == Var::kNone ? 1 : 0;
   }
   if (placed == terms.size()) {
     post_comparison(store, constraint.kind, sides[0], sides[1], truth);
@@ -239,7 +247,8 @@ void post_linear(Store& store, const Constraint& constraint) {
     if (store.is_fixed(x)) continue;
     terms.emplace_back(store, factor, Var{x.index});
     const Domain& d = store.domain(x);
-    reach += std::abs(static_cast<double>(factor)) * static_cast<double>(std::max(-d.least, d.most));
+    reach +=
+        std::abs(static_cast<double>(factor)) * static_cast<double>(std::max(-d.least, d.most));
   }
   const bool is_narrow = reach + std::abs(static_cast<double>(bound)) < 0x1p60;
   if (is_narrow && post_special(store, constraint, terms, static_cast<Value>(bound))) return;

@@ -9,7 +9,8 @@ namespace reckon::csp {
 
 class LiveTuples {
  public:
-  explicit LiveTuples(Index count) : bits_((count + 63) / 64, ~Bits{0}), order_(bits_.size()), used_(bits_.size()) {
+  explicit LiveTuples(Index count)
+      : bits_((count + 63) / 64, ~Bits{0}), order_(bits_.size()), used_(bits_.size()) {
     if (count % 64 != 0) bits_.back() >>= 64 - count % 64;
     std::ranges::iota(order_, 0);
   }
@@ -36,6 +37,7 @@ class LiveTuples {
     for (Bits i = used; i-- > 0;) {
       const std::int32_t word = order_[i];
       const Bits left = bits_[word] & mask_of_word(word);
+      if (left == bits_[word]) continue;
       store.set(bits_[word], left);
       if (left == 0) std::swap(order_[i], order_[--used]);
     }
@@ -48,14 +50,21 @@ class LiveTuples {
   Bits used_;
 };
 
-inline std::vector<const Value*> possible_tuples(const Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
+/// In order, so that whole words of them die together.
+inline std::vector<const Value*> possible_tuples(const Store& store, std::span<const Var> variables,
+                                                 std::span<const Value> tuples) {
   std::vector<const Value*> possible;
   possible.reserve(tuples.size() / variables.size());
   for (std::size_t first = 0; first < tuples.size(); first += variables.size()) {
     std::size_t fitting = 0;
-    while (fitting < variables.size() && store.contains(variables[fitting], tuples[first + fitting])) ++fitting;
+    while (fitting < variables.size() &&
+           store.contains(variables[fitting], tuples[first + fitting]))
+      ++fitting;
     if (fitting == variables.size()) possible.push_back(&tuples[first]);
   }
+  std::ranges::sort(possible, [count = variables.size()](const Value* a, const Value* b) {
+    return std::lexicographical_compare(a, a + count, b, b + count);
+  });
   return possible;
 }
 

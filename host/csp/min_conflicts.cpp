@@ -1,6 +1,6 @@
 // An all-different keeps a count for each value, so a conflict costs one lookup and the memory is
-// linear. The greedy start draws values that such a constraint has not used, which on N queens leaves
-// only a few dozen to repair.
+// linear. The greedy start draws values that such a constraint has not used, which on N queens
+// leaves only a few dozen to repair.
 #include <numeric>
 #include <ranges>
 
@@ -23,13 +23,15 @@ constexpr int kDraws = 4096;
 struct Occupancy {
   Value least;
   std::vector<std::int32_t> counts;
-  std::vector<std::int32_t> users;   // Their exclusive or, which names one that is alone.
-  std::vector<std::int32_t> unused;  // During the start: all unused places, and some that no longer are.
+  std::vector<std::int32_t> users;  // Their exclusive or, which names one that is alone.
+  std::vector<std::int32_t>
+      unused;  // During the start: all unused places, and some that no longer are.
 };
 
 class Repairer {
  public:
-  Repairer(const Model& model, std::uint64_t seed) : model_(model), random_(seed, 0), first_use_(model.size() + 2), is_listed_(model.size()) {
+  Repairer(const Model& model, std::uint64_t seed)
+      : model_(model), random_(seed, 0), first_use_(model.size() + 2), is_listed_(model.size()) {
     solution.values.resize(model.size());
     for (const Constraint& constraint : model.constraints()) {
       for (const Var x : constraint.scope) first_use_[x.index + 1] += x.index != Var::kNone ? 1 : 0;
@@ -46,7 +48,8 @@ class Repairer {
       const auto [least, most] = model_.range({x});
       if (least > most || (x % 256 == 0 && run.interrupted())) return false;
       assigned_ = x + 1;
-      place(x, most - least < kMostScannedAtStart ? best_of_all(x) : best_drawn(x, kDrawsAtStart, true));
+      place(x, most - least < kMostScannedAtStart ? best_of_all(x)
+                                                  : best_drawn(x, kDrawsAtStart, true));
     }
     return !is_hopeless_;
   }
@@ -68,7 +71,7 @@ class Repairer {
     occupy(x, -1);
     // In a wide domain a random value only adds conflicts, as ties already keep the search moving.
     const bool wanders = most - least < kDraws && random_.uniform() < noise;
-    place(x, wanders ? least + random_.below(most - least + 1)
+    place(x, wanders                       ? least + random_.below(most - least + 1)
              : most - least < kMostScanned ? best_of_all(x)
                                            : best_drawn(x, kDraws, false));
   }
@@ -79,17 +82,21 @@ class Repairer {
   struct Use {
     const Constraint* constraint;
     Occupancy* occupancy;
-    Value shift;  // From the variable's value to its place there. Without one, the scope's last index.
+    Value shift;  // From the variable's value to its place there. Without one, the scope's last
+                  // index.
   };
 
   void add(const Constraint& constraint) {
-    Occupancy* occupancy = constraint.kind == Kind::all_different && !constraint.is_reified ? occupancy_for(constraint) : nullptr;
+    Occupancy* occupancy = constraint.kind == Kind::all_different && !constraint.is_reified
+                               ? occupancy_for(constraint)
+                               : nullptr;
     Value last = Var::kNone;
     for (const Var x : constraint.scope) last = std::max<Value>(last, x.index);
     if (last == Var::kNone && !solution.satisfies(constraint)) is_hopeless_ = true;
     for (const Var x : constraint.scope) {
       if (x.index == Var::kNone) continue;
-      uses_[--first_use_[x.index + 1]] = {&constraint, occupancy, occupancy != nullptr ? x.offset - occupancy->least : last};
+      uses_[--first_use_[x.index + 1]] = {
+          &constraint, occupancy, occupancy != nullptr ? x.offset - occupancy->least : last};
     }
   }
 
@@ -107,11 +114,14 @@ class Repairer {
       return nullptr;
     }
     const auto size = static_cast<std::int32_t>(all.most - all.least + 1);
-    return &occupancies_.emplace_back(all.least, std::vector<std::int32_t>(size), std::vector<std::int32_t>(size),
+    return &occupancies_.emplace_back(all.least, std::vector<std::int32_t>(size),
+                                      std::vector<std::int32_t>(size),
                                       std::vector(std::from_range, std::views::iota(0, size)));
   }
 
-  std::span<const Use> uses_of(std::int32_t x) const { return {uses_.data() + first_use_[x + 1], uses_.data() + first_use_[x + 2]}; }
+  std::span<const Use> uses_of(std::int32_t x) const {
+    return {uses_.data() + first_use_[x + 1], uses_.data() + first_use_[x + 2]};
+  }
 
   bool is_broken(const Use& use) {
     if (use.shift >= assigned_) return false;
@@ -125,7 +135,9 @@ class Repairer {
     solution.values[x] = value;
     Index count = 0;
     for (const Use& use : uses_of(x)) {
-      count += use.occupancy != nullptr ? use.occupancy->counts[value + use.shift] - own : is_broken(use) ? 1 : 0;
+      count += use.occupancy != nullptr ? use.occupancy->counts[value + use.shift] - own
+               : is_broken(use)         ? 1
+                                        : 0;
     }
     return count;
   }
@@ -159,7 +171,8 @@ class Repairer {
     const Use* tightest = nullptr;
     for (const Use& use : uses_of(x)) {
       if (!prefers_unused || use.occupancy == nullptr) continue;
-      if (tightest == nullptr || use.occupancy->counts.size() < tightest->occupancy->counts.size()) tightest = &use;
+      if (tightest == nullptr || use.occupancy->counts.size() < tightest->occupancy->counts.size())
+        tightest = &use;
     }
     std::pair<Index, Value> best = {INT64_MAX, least};
     for (; draws > 0 && best.first > 0; --draws) {
@@ -213,12 +226,16 @@ class Repairer {
 
 }  // namespace
 
-Result min_conflicts(const Context& context, const Model& model, const MinConflictsOptions& options) {
-  if (options.max_steps < 0) throw InvalidInput(message("max_steps must be 0 or more, not ", options.max_steps));
-  if (!(options.noise >= 0 && options.noise <= 1)) throw InvalidInput(message("the noise must be from 0 to 1, not ", options.noise));
+Result min_conflicts(const Context& context, const Model& model,
+                     const MinConflictsOptions& options) {
+  if (options.max_steps < 0)
+    throw InvalidInput(message("max_steps must be 0 or more, not ", options.max_steps));
+  if (!(options.noise >= 0 && options.noise <= 1))
+    throw InvalidInput(message("the noise must be from 0 to 1, not ", options.noise));
   Run run(context);
   double uses = 0;
-  for (const Constraint& constraint : model.constraints()) uses += static_cast<double>(constraint.scope.size());
+  for (const Constraint& constraint : model.constraints())
+    uses += static_cast<double>(constraint.scope.size());
   context.require_memory(Memory::host, 30.0 * model.size() + 50 * uses, "min-conflicts");
   Repairer repairer(model, options.seed);
   Result result;

@@ -15,12 +15,14 @@ void detail::require(bool holds, const char* rule) {
 
 bool Assignment::satisfies(const Constraint& constraint) const {
   const auto value_of = [this](Var x) { return (*this)[x]; };
-  return constraint.holds(std::vector(std::from_range, constraint.scope | std::views::transform(value_of)));
+  return constraint.holds(
+      std::vector(std::from_range, constraint.scope | std::views::transform(value_of)));
 }
 
 Var Model::variable(Value least, Value most, std::string name) {
   if (std::min(least, most) < -kLargestValue || std::max(least, most) > kLargestValue) {
-    throw InvalidInput(message("a variable's bounds must be within 2^60 of 0, not ", least, " and ", most));
+    throw InvalidInput(
+        message("a variable's bounds must be within 2^60 of 0, not ", least, " and ", most));
   }
   detail::require(size() < INT32_MAX - 2, "a model can have 2^31 - 3 variables at most");
   if (!name.empty()) {
@@ -32,7 +34,8 @@ Var Model::variable(Value least, Value most, std::string name) {
 }
 
 std::vector<Var> Model::variables(Index count, Value least, Value most) {
-  detail::require(count >= 0 && count < INT32_MAX, "the number of variables must be from 0 to 2^31");
+  detail::require(count >= 0 && count < INT32_MAX,
+                  "the number of variables must be from 0 to 2^31");
   std::vector<Var> made(count);
   for (Var& x : made) x = variable(least, most);
   return made;
@@ -43,7 +46,8 @@ void Model::check(const Constraint& constraint) const {
   for (const auto [i, x] : std::views::enumerate(constraint.scope)) {
     const auto [least, most] = range(x);
     if (!is_linear(constraint.kind) || i >= std::ssize(constraint.numbers)) continue;
-    reach += std::abs(static_cast<double>(constraint.numbers[i])) * static_cast<double>(std::max(-least, most));
+    reach += std::abs(static_cast<double>(constraint.numbers[i])) *
+             static_cast<double>(std::max(-least, most));
   }
   detail::require(reach < 0x1p124, "a sum could pass 2^124; give its variables narrower bounds");
 }
@@ -73,7 +77,8 @@ void Model::set_objective(Objective objective) {
 
 Range Model::range(Var x) const {
   if (x.index < Var::kNone || x.index >= size() || std::abs(narrow(x.offset)) > kLargestValue) {
-    throw InvalidInput(message("the model has no variable ", x.index, " with the offset ", x.offset));
+    throw InvalidInput(
+        message("the model has no variable ", x.index, " with the offset ", x.offset));
   }
   const Range own = x.index == Var::kNone ? Range{0, 0} : ranges_[x.index];
   return {own.least + x.offset, own.most + x.offset};
@@ -82,12 +87,14 @@ Range Model::range(Var x) const {
 std::string Model::name(Var x) const {
   range(x);
   if (x.index == Var::kNone) return message(x.offset);
-  return x.index < std::ssize(names_) && !names_[x.index].empty() ? names_[x.index] : message("x", x.index);
+  return x.index < std::ssize(names_) && !names_[x.index].empty() ? names_[x.index]
+                                                                  : message("x", x.index);
 }
 
 Var Model::find(std::string_view name) const {
   const auto found = std::ranges::find(names_, name);
-  if (found == names_.end() || name.empty()) throw InvalidInput(message("the model has no variable '", name, "'"));
+  if (found == names_.end() || name.empty())
+    throw InvalidInput(message("the model has no variable '", name, "'"));
   return {static_cast<std::int32_t>(found - names_.begin())};
 }
 

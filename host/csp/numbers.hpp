@@ -14,7 +14,9 @@ using Kind = Constraint::Kind;
 /// Beyond every value, with room for an offset.
 inline constexpr Value kBeyond = 4 * kLargestValue;
 
-constexpr Value narrow(Wide number) { return static_cast<Value>(std::clamp<Wide>(number, -kBeyond, kBeyond)); }
+constexpr Value narrow(Wide number) {
+  return static_cast<Value>(std::clamp<Wide>(number, -kBeyond, kBeyond));
+}
 
 template <class T>
 constexpr T floor_divide(T a, T b) {

@@ -1,4 +1,5 @@
-// Tables of two columns with few values: for each value of x, the bits of y's values that it allows.
+// Tables of two columns with few values: for each value of x, the bits of y's values that it
+// allows.
 #include <array>
 
 #include "host/csp/propagators.hpp"
@@ -10,11 +11,14 @@ template <int Words>
 class Pairs final : public Propagator {
  public:
   Pairs(const Store& store, Var x, Var y, std::span<const Value> tuples)
-      : x_{x, store.least(x)}, y_{y, store.least(y)}, partners_(store.most(x) - store.least(x) + 1) {
+      : x_{x, store.least(x)},
+        y_{y, store.least(y)},
+        partners_(store.most(x) - store.least(x) + 1) {
     for (std::size_t i = 0; i < tuples.size(); i += 2) {
       const auto row = static_cast<Bits>(tuples[i] - x_.first);
       const auto column = static_cast<Bits>(tuples[i + 1] - y_.first);
-      if (row < partners_.size() && column / 64 < Words) partners_[row][column / 64] |= Bits{1} << column % 64;
+      if (row < partners_.size() && column / 64 < Words)
+        partners_[row][column / 64] |= Bits{1} << column % 64;
     }
   }
 
@@ -35,7 +39,8 @@ class Pairs final : public Propagator {
       }
     }
     if (!x_.keep(store, kept_xs) || !y_.keep(store, kept_ys)) return Verdict::failed;
-    return store.is_fixed(x_.variable) || store.is_fixed(y_.variable) ? Verdict::entailed : Verdict::stable;
+    return store.is_fixed(x_.variable) || store.is_fixed(y_.variable) ? Verdict::entailed
+                                                                      : Verdict::stable;
   }
 
  private:
@@ -49,7 +54,8 @@ class Pairs final : public Propagator {
     Set values(const Store& store) const {
       if constexpr (Words == 1) return {store.domain(variable).bits};
       Set set;
-      for (Value word = 0; word < Words; ++word) set[word] = store.window(variable, first + 64 * word);
+      for (Value word = 0; word < Words; ++word)
+        set[word] = store.window(variable, first + 64 * word);
       return set;
     }
 
@@ -75,7 +81,8 @@ class Pairs final : public Propagator {
 bool post_pairs(Store& store, Var x, Var y, std::span<const Value> tuples) {
   const auto post_in = [&]<int Words>() {
     if (std::max(store.size(x), store.size(y)) > Value{64} * Words) return false;
-    add_watching(store, std::make_unique<Pairs<Words>>(store, x, y, tuples), std::array{x, y}, on_any);
+    add_watching(store, std::make_unique<Pairs<Words>>(store, x, y, tuples), std::array{x, y},
+                 on_any);
     return true;
   };
   return post_in.operator()<1>() || post_in.operator()<2>() || post_in.operator()<4>();

@@ -22,7 +22,8 @@ Value number_of(char letter) {
 }
 
 void require_queens(Index n, Index most) {
-  if (n < 1 || n > most) throw InvalidInput(message("there must be 1 to ", most, " queens, not ", n));
+  if (n < 1 || n > most)
+    throw InvalidInput(message("there must be 1 to ", most, " queens, not ", n));
 }
 
 }  // namespace
@@ -47,10 +48,12 @@ Model queens_by_square(Index n) {
   for (const auto [i, square] : std::views::enumerate(squares)) {
     const Index row = i / n;
     const Index column = i % n;
-    for (const Index line : {row, n + column, 2 * n + row + column, 5 * n + row - column}) lines[line] += square;
+    for (const Index line : {row, n + column, 2 * n + row + column, 5 * n + row - column})
+      lines[line] += square;
   }
   // With n queens in all, each row and each column has exactly one, which prunes far sooner.
-  for (const auto [i, line] : std::views::enumerate(lines)) model.add(i < 2 * n ? line == 1 : line <= 1);
+  for (const auto [i, line] : std::views::enumerate(lines))
+    model.add(i < 2 * n ? line == 1 : line <= 1);
   model.add(sum(squares) == n);
   return model;
 }
@@ -61,8 +64,10 @@ void check_sudoku(std::string_view puzzle) {
     throw InvalidInput(message("a sudoku has 16, 81, 256 or 625 cells, not ", puzzle.size()));
   }
   for (const auto [i, letter] : std::views::enumerate(puzzle)) {
-    if (letter == '.' || letter == '0' || (number_of(letter) >= 1 && number_of(letter) <= side)) continue;
-    throw InvalidInput(message("cell ", i + 1, " of the sudoku is not one of .0", kSudokuDigits.substr(0, side)));
+    if (letter == '.' || letter == '0' || (number_of(letter) >= 1 && number_of(letter) <= side))
+      continue;
+    throw InvalidInput(
+        message("cell ", i + 1, " of the sudoku is not one of .0", kSudokuDigits.substr(0, side)));
   }
 }
 
@@ -77,14 +82,17 @@ Model sudoku(std::string_view puzzle) {
     const Var cell = given > 0 ? model.variable(given, given) : model.variable(1, side);
     const Index row = i / side;
     const Index column = i % side;
-    for (const Index unit : {row, side + column, 2 * side + row / box * box + column / box}) units[unit].push_back(cell);
+    for (const Index unit : {row, side + column, 2 * side + row / box * box + column / box})
+      units[unit].push_back(cell);
   }
   for (std::vector<Var>& unit : units) model.add(all_different(std::move(unit)));
   return model;
 }
 
 std::string spell_sudoku(const Assignment& solution) {
-  return {std::from_range, solution.values | std::views::transform([](Value value) { return kSudokuDigits.at(value - 1); })};
+  return {std::from_range, solution.values | std::views::transform([](Value value) {
+                             return kSudokuDigits.at(value - 1);
+                           })};
 }
 
 }  // namespace reckon::csp

@@ -11,7 +11,10 @@ constexpr Value kMostPredicatePairs = 1 << 20;
 class Filter final : public Propagator {
  public:
   Filter(const Constraint& constraint, int most_open, Value most_pairs)
-      : constraint_(constraint), values_(constraint.scope.size()), most_open_(most_open), most_pairs_(most_pairs) {}
+      : constraint_(constraint),
+        values_(constraint.scope.size()),
+        most_open_(most_open),
+        most_pairs_(most_pairs) {}
 
   Verdict propagate(Store& store) override {
     Var open[2];
@@ -25,7 +28,8 @@ class Filter final : public Propagator {
     if (count == 0) return unless_failed(constraint_.holds(values_), Verdict::entailed);
     if (count == 1) return filter_last(store, open[0]);
     if (Wide{store.size(open[0])} * store.size(open[1]) > most_pairs_) return Verdict::stable;
-    return unless_failed(support(store, open[0], open[1]) && support(store, open[1], open[0]), Verdict::unstable);
+    return unless_failed(support(store, open[0], open[1]) && support(store, open[1], open[0]),
+                         Verdict::unstable);
   }
 
  private:
@@ -46,10 +50,14 @@ class Filter final : public Propagator {
   Verdict filter_last(Store& store, Var x) {
     if (store.size(x) <= kMostValues) {
       const bool is_alive = store.retain(x, [&](Value value) { return holds_with(x, value); });
-      return unless_failed(is_alive, store.domain(x).form == Domain::Form::bounds ? Verdict::unstable : Verdict::entailed);
+      return unless_failed(is_alive, store.domain(x).form == Domain::Form::bounds
+                                         ? Verdict::unstable
+                                         : Verdict::entailed);
     }
-    for (Value i = 0; i < kMostValues / 4 && !holds_with(x, store.least(x)); ++i) store.remove(x, store.least(x));
-    for (Value i = 0; i < kMostValues / 4 && !holds_with(x, store.most(x)); ++i) store.remove(x, store.most(x));
+    for (Value i = 0; i < kMostValues / 4 && !holds_with(x, store.least(x)); ++i)
+      store.remove(x, store.least(x));
+    for (Value i = 0; i < kMostValues / 4 && !holds_with(x, store.most(x)); ++i)
+      store.remove(x, store.most(x));
     return Verdict::stable;
   }
 
@@ -76,7 +84,9 @@ class Member final : public Propagator {
 
   Verdict propagate(Store& store) override {
     if (!store.within(truth_, 0, 1)) return Verdict::failed;
-    const auto misses = [&](Value low, Value high) { return low > high || store.next(x_, low - 1) > high; };
+    const auto misses = [&](Value low, Value high) {
+      return low > high || store.next(x_, low - 1) > high;
+    };
     if (!store.is_fixed(truth_)) {
       const bool is_never = for_each_run(store, true, misses);
       if (!is_never && !for_each_run(store, false, misses)) return Verdict::stable;
@@ -131,7 +141,8 @@ class NoClash final : public Propagator {
 std::vector<Value> allowed_pairs(const Store& store, const Constraint& constraint) {
   const auto values = [&](Var x) { return std::views::iota(store.least(x), store.most(x) + 1); };
   std::vector<Value> pairs;
-  for (const auto [a, b] : std::views::cartesian_product(values(constraint.scope[0]), values(constraint.scope[1]))) {
+  for (const auto [a, b] :
+       std::views::cartesian_product(values(constraint.scope[0]), values(constraint.scope[1]))) {
     if (constraint.holds(std::array{a, b})) pairs.insert(pairs.end(), {a, b});
   }
   return pairs;
@@ -147,17 +158,22 @@ void post_filter(Store& store, const Constraint& constraint, int most_open, Valu
 void post(Store& store, const Constraint& constraint, Filtering filtering) {
   const Kind kind = constraint.kind;
   const bool is_plain = !constraint.is_reified;
-  if (kind == Kind::member) return add_watching(store, std::make_unique<Member>(constraint), constraint.scope, on_any);
+  if (kind == Kind::member)
+    return add_watching(store, std::make_unique<Member>(constraint), constraint.scope, on_any);
   if (kind == Kind::all_different && is_plain) {
     if (filtering == Filtering::arc) return post_all_different(store, constraint.scope);
     if (filtering == Filtering::forward) return store.keep_apart(constraint.scope);
-    return add_watching(store, std::make_unique<NoClash>(constraint.scope), constraint.scope, on_fixed);
+    return add_watching(store, std::make_unique<NoClash>(constraint.scope), constraint.scope,
+                        on_fixed);
   }
-  if (filtering != Filtering::arc) return post_filter(store, constraint, filtering == Filtering::none ? 0 : 1, 0);
+  if (filtering != Filtering::arc)
+    return post_filter(store, constraint, filtering == Filtering::none ? 0 : 1, 0);
   if (is_linear(kind)) return post_linear(store, constraint);
-  if (kind == Kind::table && is_plain) return post_table(store, constraint.scope, constraint.numbers);
+  if (kind == Kind::table && is_plain)
+    return post_table(store, constraint.scope, constraint.numbers);
   if (kind >= Kind::element && is_plain) return post_function(store, constraint);
-  if (constraint.scope.size() == 2 && store.is_word(constraint.scope[0]) && store.is_word(constraint.scope[1])) {
+  if (constraint.scope.size() == 2 && store.is_word(constraint.scope[0]) &&
+      store.is_word(constraint.scope[1])) {
     return post_table(store, constraint.scope, allowed_pairs(store, constraint));
   }
   post_filter(store, constraint, kind == Kind::parity ? 1 : 2, kMostPredicatePairs);

@@ -34,10 +34,12 @@ void post_filter(Store& store, const Constraint& constraint, int most_open, Valu
 /// Whether an open variable is there twice, with any offsets.
 bool shares_variables(const Store& store, std::span<const Var> variables);
 
-inline Verdict unless_failed(bool is_alive, Verdict verdict) { return is_alive ? verdict : Verdict::failed; }
+inline Verdict unless_failed(bool is_alive, Verdict verdict) {
+  return is_alive ? verdict : Verdict::failed;
+}
 
-inline void add_watching(Store& store, std::unique_ptr<Propagator> made, std::span<const Var> variables,
-                         Event events, bool is_costly = false) {
+inline void add_watching(Store& store, std::unique_ptr<Propagator> made,
+                         std::span<const Var> variables, Event events, bool is_costly = false) {
   store.add(std::move(made), is_costly);
   for (const Var x : variables) store.watch(x, events);
 }

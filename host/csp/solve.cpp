@@ -37,7 +37,8 @@ class Partition {
 
   bool is_whole() {
     Index parts = 0;
-    for (std::int32_t i = 0; i < model_.size(); ++i) parts += leaders_[i] == i && !is_constant({i}) ? 1 : 0;
+    for (std::int32_t i = 0; i < model_.size(); ++i)
+      parts += leaders_[i] == i && !is_constant({i}) ? 1 : 0;
     return parts <= 1;
   }
 
@@ -67,7 +68,8 @@ class Partition {
     const auto move = [&](Var x) { return x.index == Var::kNone ? x : moved[x.index] + x.offset; };
 
     for (Constraint constraint : model_.constraints()) {
-      const auto open = std::ranges::find_if_not(constraint.scope, [&](Var x) { return is_constant(x); });
+      const auto open =
+          std::ranges::find_if_not(constraint.scope, [&](Var x) { return is_constant(x); });
       Part& part = parts[open == constraint.scope.end() ? 0 : number_of(*open)];
       std::ranges::transform(constraint.scope, constraint.scope.begin(), move);
       part.model.add(std::move(constraint));
@@ -80,7 +82,8 @@ class Partition {
       for (const Var x : phase.variables) {
         if (is_constant(x)) continue;
         std::vector<Phase>& phases = parts[number_of(x)].options.phases;
-        if (std::exchange(latest[number_of(x)], &phase) != &phase) phases.push_back({{}, phase.variable_order, phase.value_order});
+        if (std::exchange(latest[number_of(x)], &phase) != &phase)
+          phases.push_back({{}, phase.variable_order, phase.value_order});
         phases.back().variables.push_back(move(x));
       }
     }
@@ -133,28 +136,35 @@ Result search_parts(const Run& run, const Task& task, std::vector<Part> parts) {
     if (task.goal == Goal::all) {
       const Range range = part.model.range({0});
       const std::uint64_t count = part.options.auxiliary == part.model.size() ? 1
-                                  : part.model.constraints().empty() ? range.most - range.least + 1
-                                                                     : std::max<std::uint64_t>(search(part, Goal::all).count, 1);
-      if (__builtin_mul_overflow(whole.count, count, &whole.count)) throw NoAnswer("there are 2^64 solutions or more");
+                                  : part.model.constraints().empty()
+                                      ? range.most - range.least + 1
+                                      : std::max<std::uint64_t>(search(part, Goal::all).count, 1);
+      if (__builtin_mul_overflow(whole.count, count, &whole.count))
+        throw NoAnswer("there are 2^64 solutions or more");
     } else if (!part.cost.terms.empty()) {
       const std::optional<Assignment> best = search(part, Goal::least_cost).solution;
       if (best && value_of(part.cost, *best) < value_of(part.cost, solution)) solution = *best;
     }
   }
   if (task.goal == Goal::all) return whole;
-  if (task.goal == Goal::least_cost && whole.stopped == StopReason::converged) whole.status = Status::optimal;
+  if (task.goal == Goal::least_cost && whole.stopped == StopReason::converged)
+    whole.status = Status::optimal;
   std::vector<Value>& values = whole.solution.emplace().values;
-  for (std::int32_t i = 0; i < task.model.size(); ++i) values.push_back(task.model.range({i}).least);
+  for (std::int32_t i = 0; i < task.model.size(); ++i)
+    values.push_back(task.model.range({i}).least);
   for (const auto& [part, solution] : std::views::zip(parts, solutions)) {
-    for (const auto [original, value] : std::views::zip(part.originals, solution.values)) values[original] = value;
+    for (const auto [original, value] : std::views::zip(part.originals, solution.values))
+      values[original] = value;
   }
   return whole;
 }
 
 void check(const Model& model, const Options& options) {
-  if (options.max_nodes < 0) throw InvalidInput(message("max_nodes must be 0 or more, not ", options.max_nodes));
+  if (options.max_nodes < 0)
+    throw InvalidInput(message("max_nodes must be 0 or more, not ", options.max_nodes));
   if (options.auxiliary < 0 || options.auxiliary > model.size()) {
-    throw InvalidInput(message("auxiliary must be from 0 to ", model.size(), ", not ", options.auxiliary));
+    throw InvalidInput(
+        message("auxiliary must be from 0 to ", model.size(), ", not ", options.auxiliary));
   }
   for (const Phase& phase : options.phases) {
     for (const Var x : phase.variables) model.range(x);
@@ -162,9 +172,12 @@ void check(const Model& model, const Options& options) {
 }
 
 Result search(Run& run, const Task& task) {
-  const auto is_empty = [&](std::int32_t i) { return task.model.range({i}).least > task.model.range({i}).most; };
+  const auto is_empty = [&](std::int32_t i) {
+    return task.model.range({i}).least > task.model.range({i}).most;
+  };
   Result result;
-  if (std::ranges::any_of(std::views::iota(0, static_cast<std::int32_t>(task.model.size())), is_empty)) {
+  if (std::ranges::any_of(std::views::iota(0, static_cast<std::int32_t>(task.model.size())),
+                          is_empty)) {
     result.status = Status::unsatisfiable;
   } else if (Partition partition(task.model); task.on_solution || partition.is_whole()) {
     result = search_tree(run, task);
@@ -182,17 +195,20 @@ std::string_view to_string(Status status) {
   return kNames.at(std::to_underlying(status));
 }
 
-Result solve(const Context& context, const Model& model, const Options& options, const OnSolution& on_improvement) {
+Result solve(const Context& context, const Model& model, const Options& options,
+             const OnSolution& on_improvement) {
   Run run(context);
   check(model, options);
-  if (!model.objective() && model.preferences().empty()) return search(run, {model, Goal::first, options, on_improvement});
+  if (!model.objective() && model.preferences().empty())
+    return search(run, {model, Goal::first, options, on_improvement});
 
   const Model::Objective objective = model.objective().value_or(Model::Objective());
   const Value sign = objective.is_maximized ? -1 : 1;
   Linear cost = sign * objective.sum;
   std::optional<Model> penalized;
   if (!model.preferences().empty()) penalized = model;
-  for (const auto& [constraint, weight] : model.preferences()) cost += weight * (1 - Linear(penalized->reify(constraint)));
+  for (const auto& [constraint, weight] : model.preferences())
+    cost += weight * (1 - Linear(penalized->reify(constraint)));
 
   Options extended = options;
   extended.auxiliary = 0;
@@ -202,7 +218,8 @@ Result solve(const Context& context, const Model& model, const Options& options,
       return on_improvement({{std::from_range, solution.values | std::views::take(model.size())}});
     };
   }
-  Result result = search(run, {penalized ? *penalized : model, Goal::least_cost, extended, show, cost});
+  Result result =
+      search(run, {penalized ? *penalized : model, Goal::least_cost, extended, show, cost});
   if (!result.solution) return result;
   const Wide value = sign * value_of(cost, *result.solution);
   if (value != narrow(value)) throw InvalidInput("the objective passes 2^62");
@@ -211,7 +228,8 @@ Result solve(const Context& context, const Model& model, const Options& options,
   return result;
 }
 
-Result for_each_solution(const Context& context, const Model& model, const OnSolution& on_solution, const Options& options) {
+Result for_each_solution(const Context& context, const Model& model, const OnSolution& on_solution,
+                         const Options& options) {
   Run run(context);
   check(model, options);
   return search(run, {model, Goal::all, options, on_solution});

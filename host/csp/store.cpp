@@ -6,7 +6,8 @@ namespace reckon::csp {
 
 using Form = Domain::Form;
 
-Store::Store(const Model& model) : cells_(model.size() + 1), links_(cells_.size()), weights_(cells_.size(), 1) {
+Store::Store(const Model& model)
+    : cells_(model.size() + 1), links_(cells_.size()), weights_(cells_.size(), 1) {
   for (auto&& [slot, cell] : std::views::enumerate(cells_)) {
     const Range range = model.range({static_cast<std::int32_t>(slot - 1)});
     cell.least = range.least;
@@ -19,7 +20,8 @@ Store::Store(const Model& model) : cells_(model.size() + 1), links_(cells_.size(
 
 void Store::choose_form(Cell& cell) {
   cell.choose_form();
-  links_[slot_of(cell)].bitset_words = (cell.most - cell.least) / 64 + 2;  // A window reads past the last.
+  links_[slot_of(cell)].bitset_words =
+      (cell.most - cell.least) / 64 + 2;  // A window reads past the last.
 }
 
 inline void Store::schedule(Block& block, Bits propagators) {
@@ -30,10 +32,12 @@ inline void Store::schedule(Block& block, Bits propagators) {
   *std::exchange(block.queue->end, &block.next) = &block;
 }
 
-[[gnu::always_inline]] inline void Store::change(const Domain& d, Value least, Value most, Bits bits) {
+[[gnu::always_inline]] inline void Store::change(const Domain& d, Value least, Value most,
+                                                 Bits bits) {
   // Every domain is one of this store's cells.
   Cell& cell = const_cast<Cell&>(static_cast<const Cell&>(d));
-  if (cell.stamp != depth_) *top_++ = {d.least, d.most, d.bits, &cell, std::exchange(cell.stamp, depth_)};
+  if (cell.stamp != depth_)
+    *top_++ = {d.least, d.most, d.bits, &cell, std::exchange(cell.stamp, depth_)};
   unsigned event = (least != d.least ? 1 : 0) + (most != d.most ? 2 : 0);
   if (least == most) {
     event = Wake::kFixed;
@@ -42,7 +46,8 @@ inline void Store::schedule(Block& block, Bits propagators) {
   cell.least = least;
   cell.most = most;
   cell.bits = bits;
-  for (const Wake& wake : cell.wakes) schedule(*wake.block, wake.propagators[event] & wake.block->awake);
+  for (const Wake& wake : cell.wakes)
+    schedule(*wake.block, wake.propagators[event] & wake.block->awake);
 }
 
 bool Store::keep(const Domain& d, Bits bits) {
@@ -53,7 +58,8 @@ bool Store::keep(const Domain& d, Bits bits) {
 
 bool Store::cut(const Domain& d, Value least, Value most) {
   if (least > most) return false;
-  if (d.is_word()) return keep(d, d.bits & ~Bits{0} << (least - d.base) & ~Bits{0} >> (63 - (most - d.base)));
+  if (d.is_word())
+    return keep(d, d.bits & ~Bits{0} << (least - d.base) & ~Bits{0} >> (63 - (most - d.base)));
   Bits holes = d.bits;
   if (d.bits != 0 && least != d.least) {
     least = d.round_up(least);
@@ -119,7 +125,8 @@ void Store::watch(Var x, Event events) {
   Links& links = links_[x.index + 1];
   ++links.degree;
   // Two blocks fill at a time.
-  const std::span recent = std::span(links.wakes).last(std::min<std::size_t>(links.wakes.size(), 2));
+  const std::span recent =
+      std::span(links.wakes).last(std::min<std::size_t>(links.wakes.size(), 2));
   const auto found = std::ranges::find(recent, latest_, &Wake::block);
   Wake& wake = found != recent.end() ? *found : links.wakes.emplace_back(latest_);
   for (unsigned event = 0; event <= Wake::kFixed; ++event) {
@@ -130,12 +137,14 @@ void Store::watch(Var x, Event events) {
 
 void Store::keep_apart(std::span<const Var> variables) {
   const auto member = [&](Var x) { return Member{&domain(x), x.offset}; };
-  if (variables.size() > 2) groups_.emplace_back(std::from_range, variables | std::views::transform(member));
+  if (variables.size() > 2)
+    groups_.emplace_back(std::from_range, variables | std::views::transform(member));
   for (const auto [i, x] : std::views::enumerate(variables)) {
     cells_[x.index + 1].is_kept_apart = true;
     Links& links = links_[x.index + 1];
     links.degree += std::ssize(variables) - 1;
-    if (variables.size() == 2) links.apart.push_back({&domain(variables[1 - i]), variables[1 - i].offset - x.offset});
+    if (variables.size() == 2)
+      links.apart.push_back({&domain(variables[1 - i]), variables[1 - i].offset - x.offset});
     if (variables.size() > 2) links.groups.emplace_back(groups_.back(), &groups_.back()[i]);
   }
 }
@@ -155,14 +164,17 @@ bool Store::part_from(const Cell& fixed) {
   for (const auto& [group, own] : links.groups) {
     const Value value = fixed.least + own->offset;
     work_ += std::ssize(group) / 64;
-    if (!take_from({group.data(), own}, value) || !take_from({own + 1, group.data() + group.size()}, value)) return false;
+    if (!take_from({group.data(), own}, value) ||
+        !take_from({own + 1, group.data() + group.size()}, value))
+      return false;
   }
   return true;
 }
 
 bool Store::fail() {
   for (Queue& queue : queues_) {
-    for (Block* block = std::exchange(queue.first, nullptr); block != nullptr; block = block->next) {
+    for (Block* block = std::exchange(queue.first, nullptr); block != nullptr;
+         block = block->next) {
       block->pending = 0;
       block->is_queued = false;
     }
@@ -182,7 +194,8 @@ inline bool Store::run_block(Block& block) {
     const Verdict verdict = block.propagators[place]->propagate(*this);
     if (verdict == Verdict::failed) {
       if (std::exchange(is_blamed_, false)) return false;
-      for (auto i = block.watched_ends[place]; i < block.watched_ends[place + 1]; ++i) ++weights_[block.watched[i]];
+      for (auto i = block.watched_ends[place]; i < block.watched_ends[place + 1]; ++i)
+        ++weights_[block.watched[i]];
       return false;
     }
     if (verdict != Verdict::unstable) block.pending &= others;
@@ -242,7 +255,8 @@ void Store::undo(const Mark& mark) {
   const Saved* saved = std::exchange(top_, trail_.data() + mark.domains);
   for (const Saved* const end = top_; saved != end;) {
     Cell& cell = *(--saved)->cell;
-    std::tie(cell.least, cell.most, cell.bits, cell.stamp) = std::tie(saved->least, saved->most, saved->bits, saved->stamp);
+    std::tie(cell.least, cell.most, cell.bits, cell.stamp) =
+        std::tie(saved->least, saved->most, saved->bits, saved->stamp);
   }
   for (const SavedWord* const end = word_trail_.data() + mark.words; word_top_ != end;) {
     --word_top_;
@@ -255,7 +269,8 @@ void Store::undo(const Mark& mark) {
 double Store::values_lost(const Mark& mark) const {
   double lost = 0;
   for (const Saved& saved : std::span<const Saved>(trail_.data() + mark.domains, top_)) {
-    const Domain before = {.least = saved.least, .most = saved.most, .bits = saved.bits, .form = saved.cell->form};
+    const Domain before = {
+        .least = saved.least, .most = saved.most, .bits = saved.bits, .form = saved.cell->form};
     lost += static_cast<double>(before.size() - saved.cell->size());
   }
   return lost;

@@ -57,14 +57,20 @@ class Store {
     return value < least(x) ? least(x) : domain(x).round_up(value + 1 - x.offset) + x.offset;
   }
 
-  bool at_least(Var x, Value value) { return value <= least(x) || cut(domain(x), value - x.offset, domain(x).most); }
-  bool at_most(Var x, Value value) { return value >= most(x) || cut(domain(x), domain(x).least, value - x.offset); }
+  bool at_least(Var x, Value value) {
+    return value <= least(x) || cut(domain(x), value - x.offset, domain(x).most);
+  }
+  bool at_most(Var x, Value value) {
+    return value >= most(x) || cut(domain(x), domain(x).least, value - x.offset);
+  }
   bool within(Var x, Value low, Value high) {
     return (low <= least(x) && high >= most(x)) ||
            cut(domain(x), std::max(low, least(x)) - x.offset, std::min(high, most(x)) - x.offset);
   }
   bool assign(Var x, Value value) { return within(x, value, value); }
-  bool remove(Var x, Value value) { return !contains(x, value) || take(domain(x), value - x.offset); }
+  bool remove(Var x, Value value) {
+    return !contains(x, value) || take(domain(x), value - x.offset);
+  }
   bool remove_range(Var x, Value low, Value high);
   /// Removes from x what y lacks; of many values, only those outside y's bounds.
   bool restrict(Var x, Var y);
@@ -115,7 +121,8 @@ class Store {
 
   Mark descend() {
     make_room();
-    return {static_cast<std::size_t>(top_ - trail_.data()), static_cast<std::size_t>(word_top_ - word_trail_.data()), depth_++};
+    return {static_cast<std::size_t>(top_ - trail_.data()),
+            static_cast<std::size_t>(word_top_ - word_trail_.data()), depth_++};
   }
   void undo(const Mark& mark);
   /// How many values have gone since the latest mark, as far as a double can tell.
@@ -160,7 +167,8 @@ class Store {
   struct Links {
     std::vector<Wake> wakes;
     std::vector<Member> apart;  // Each must differ from the variable itself.
-    std::vector<std::pair<std::span<const Member>, const Member*>> groups;  // And its own place there.
+    std::vector<std::pair<std::span<const Member>, const Member*>>
+        groups;  // And its own place there.
     Index degree = 0;
     std::size_t bitset_words = 0;
     std::vector<Bits> bitset;

@@ -18,7 +18,8 @@ class CompactTable final : public Propagator {
       for (const auto [i, tuple] : std::views::enumerate(tuples)) cells[i] = {tuple[place], i};
       std::ranges::sort(cells);
       Column& column = columns_.emplace_back(x);
-      for (const auto same : cells | std::views::chunk_by([](auto a, auto b) { return a.first == b.first; })) {
+      for (const auto same :
+           cells | std::views::chunk_by([](auto a, auto b) { return a.first == b.first; })) {
         column.entries.push_back(make_entry(same));
       }
       column.live = column.entries.size();
@@ -105,7 +106,8 @@ class CompactTable final : public Propagator {
     const Bits before = column.live;
     Bits live = before;
     for (Bits i = before; i-- > 0;) {
-      if (!store.contains(column.x, column.entries[i].value)) std::swap(column.entries[i], column.entries[--live]);
+      if (!store.contains(column.x, column.entries[i].value))
+        std::swap(column.entries[i], column.entries[--live]);
     }
     if (live == before) return false;
     store.set(column.live, live);
@@ -142,7 +144,8 @@ class CompactTable final : public Propagator {
 
   // Removes the values that no live entry has, as far as the domain can have holes.
   static bool fit_domain(Store& store, const Column& column) {
-    std::vector values(std::from_range, std::span(column.entries).first(column.live) | std::views::transform(&Entry::value));
+    std::vector values(std::from_range, std::span(column.entries).first(column.live) |
+                                            std::views::transform(&Entry::value));
     std::ranges::sort(values);
     return store.within(column.x, values.front(), values.back()) &&
            std::ranges::all_of(values | std::views::pairwise, [&](auto pair) {
@@ -160,7 +163,8 @@ class CompactTable final : public Propagator {
 
 void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
   const bool is_shared = shares_variables(store, variables);
-  if (!is_shared && variables.size() == 2 && post_pairs(store, variables[0], variables[1], tuples)) return;
+  if (!is_shared && variables.size() == 2 && post_pairs(store, variables[0], variables[1], tuples))
+    return;
   if (!is_shared && std::ranges::all_of(variables, [&](Var x) { return store.is_word(x); })) {
     return post_word_table(store, variables, tuples);
   }

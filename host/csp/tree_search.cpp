@@ -68,11 +68,13 @@ struct CostVariable {
 
 // What the threads share.
 struct Team {
-  Team(const Run& given_run, const Task& given_task) : run(given_run), task(given_task), cost(task) {
+  Team(const Run& given_run, const Task& given_task)
+      : run(given_run), task(given_task), cost(task) {
     const Options& options = task.options;
     restarts = task.goal == Goal::all ? Restarts::never : options.restarts;
     if (restarts != Restarts::automatic) return;
-    const bool is_free = options.phases.empty() && options.variable_order == VariableOrder::automatic;
+    const bool is_free =
+        options.phases.empty() && options.variable_order == VariableOrder::automatic;
     restarts = is_free ? Restarts::geometric : Restarts::never;
   }
 
@@ -121,8 +123,10 @@ class Searcher {
   Searcher(Team& team, Index number)
       : team_(team),
         store_(team.model()),
-        brancher_(team.task.options, team.task.model.size(), team.model().size(), team.cost.leanings, number) {
-    for (const Constraint& constraint : team.model().constraints()) post(store_, constraint, team.task.options.filtering);
+        brancher_(team.task.options, team.task.model.size(), team.model().size(),
+                  team.cost.leanings, number) {
+    for (const Constraint& constraint : team.model().constraints())
+      post(store_, constraint, team.task.options.filtering);
     if (number == 0) team.result.setup_seconds = team.run.seconds() - team.start;
     is_alive_ = store_.start(team.run);
     if (number > 0 && team.restarts != Restarts::never) brancher_.break_ties_anew();
@@ -158,7 +162,8 @@ class Searcher {
     go_to_root();
     prefix_ = std::move(branch);
     // One at a time, as a value leaves a wide domain only once it is a bound.
-    is_alive_ = std::ranges::all_of(prefix_, [&](const Decision& each) { return each.apply(store_) && settle(); });
+    is_alive_ = std::ranges::all_of(
+        prefix_, [&](const Decision& each) { return each.apply(store_) && settle(); });
   }
 
  private:
@@ -169,11 +174,14 @@ class Searcher {
     bool is_auxiliary;  // It only completes a solution.
   };
 
-  bool is_only_completing() const { return team_.task.goal == Goal::all && brancher_.is_past_the_main_variables(); }
+  bool is_only_completing() const {
+    return team_.task.goal == Goal::all && brancher_.is_past_the_main_variables();
+  }
 
   bool settle() {
     const Value best = team_.best_cost.load(std::memory_order_relaxed);
-    return (best == kBeyond || team_.cost.at_most(best - 1).apply(store_)) && store_.propagate(team_.run);
+    return (best == kBeyond || team_.cost.at_most(best - 1).apply(store_)) &&
+           store_.propagate(team_.run);
   }
 
   void enter(const Decision& decision) {
@@ -200,7 +208,8 @@ class Searcher {
 
   bool must_restart() const {
     if (team_.restarts == Restarts::never) return false;
-    const double length = team_.restarts == Restarts::luby ? static_cast<double>(luby(restart_count_ + 1)) : growth_;
+    const double length =
+        team_.restarts == Restarts::luby ? static_cast<double>(luby(restart_count_ + 1)) : growth_;
     return static_cast<double>(failures_ - failures_at_restart_) >= kFirstFailures * length;
   }
 
@@ -230,7 +239,8 @@ class Searcher {
     // A bound replaces the one before, so that going through many values takes no memory.
     if (!frames_.empty()) {
       const Frame& last = frames_.back();
-      if (!last.is_open && last.decision.x.index == frame.decision.x.index && last.decision.test == frame.decision.test &&
+      if (!last.is_open && last.decision.x.index == frame.decision.x.index &&
+          last.decision.test == frame.decision.test &&
           frame.decision.test != Decision::Test::not_equal) {
         frames_.pop_back();
       }
@@ -242,7 +252,8 @@ class Searcher {
 
   Assignment current() const {
     const auto value_of = [&](Index i) { return store_.least({static_cast<std::int32_t>(i)}); };
-    return {{std::from_range, std::views::iota(Index{0}, team_.task.model.size()) | std::views::transform(value_of)}};
+    return {{std::from_range, std::views::iota(Index{0}, team_.task.model.size()) |
+                                  std::views::transform(value_of)}};
   }
 
   // Returns whether the search goes on.
@@ -270,7 +281,8 @@ class Searcher {
     if (goes_on && team_.restarts != Restarts::never) {
       brancher_.favorite = std::move(solution.values);
       brancher_.favorite.resize(team_.model().size(), kBeyond);
-      const bool was_quick = failures_ - failures_at_restart_ < kFirstFailures && !frames_.empty() && frames_.front().is_open;
+      const bool was_quick = failures_ - failures_at_restart_ < kFirstFailures &&
+                             !frames_.empty() && frames_.front().is_open;
       leap_ = was_quick ? std::min(2 * leap_, kLargestValue) : 1;
       is_ambitious_ = leap_ > 2;
       restart();
@@ -283,12 +295,15 @@ class Searcher {
     const Index total = team_.nodes += nodes_ - std::exchange(reported_nodes_, nodes_);
     const Index left = team_.task.options.max_nodes - total;
     if (const std::optional<StopReason> reason = team_.run.interrupted()) team_.end(*reason);
-    const bool is_exhausted = !is_alive_ && std::ranges::none_of(frames_ | std::views::reverse, &Frame::is_open);
+    const bool is_exhausted =
+        !is_alive_ && std::ranges::none_of(frames_ | std::views::reverse, &Frame::is_open);
     if (left <= 0 && !is_exhausted) team_.end(StopReason::iteration_limit);
     if (team_.is_over) return false;
-    next_check_ = nodes_ + std::clamp<Index>(nodes_ / 4, 1, std::clamp<Index>(left, 1, kNodesBetweenChecks));
+    next_check_ =
+        nodes_ + std::clamp<Index>(nodes_ / 4, 1, std::clamp<Index>(left, 1, kNodesBetweenChecks));
     if (team_.demand > 0) give_away_branch();
-    if (++checks_ % 1024 == 0 && std::this_thread::get_id() == team_.caller) team_.run.progress({"nodes", total});
+    if (++checks_ % 1024 == 0 && std::this_thread::get_id() == team_.caller)
+      team_.run.progress({"nodes", total});
     return true;
   }
 
@@ -296,7 +311,8 @@ class Searcher {
     const auto open = std::ranges::find_if(frames_, &Frame::is_open);
     if (open == frames_.end() || open->is_auxiliary) return;
     Branch branch = prefix_;
-    for (const Frame& frame : std::ranges::subrange(frames_.begin(), open)) branch.push_back(frame.decision);
+    for (const Frame& frame : std::ranges::subrange(frames_.begin(), open))
+      branch.push_back(frame.decision);
     branch.push_back(open->decision.negated());
     open->is_open = false;
     const std::scoped_lock lock(team_.mutex);
@@ -354,7 +370,8 @@ Result search_tree(const Run& run, const Task& task) {
   context.require_memory(Memory::host, bytes, "the constraint solver");
   Team team(run, task);
   if (Searcher first(team, 0); first.search(context.threads() > 1 ? kNodesAlone : INT64_MAX)) {
-    const Index workers = context.fits(Memory::host, bytes * context.threads()) ? context.threads() : 1;
+    const Index workers =
+        context.fits(Memory::host, bytes * context.threads()) ? context.threads() : 1;
     std::atomic<Index> started = 0;
     parallel_tasks(context, workers, [&](Index /*task*/) {
       try {
@@ -375,7 +392,8 @@ Result search_tree(const Run& run, const Task& task) {
   if (result.count == 0) {
     result.status = is_complete ? Status::unsatisfiable : Status::unknown;
   } else {
-    result.status = is_complete && task.goal == Goal::least_cost ? Status::optimal : Status::satisfied;
+    result.status =
+        is_complete && task.goal == Goal::least_cost ? Status::optimal : Status::satisfied;
   }
   return result;
 }

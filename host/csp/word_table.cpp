@@ -13,11 +13,14 @@ Index place_count(const Store& store, Var x) { return store.most(x) - first_valu
 // Compact-Table, as in table.cpp.
 class WordTable final : public Propagator {
  public:
-  WordTable(const Store& store, std::span<const Var> variables, std::span<const Value* const> tuples) : alive_(std::ssize(tuples)), dead_(alive_.size()) {
+  WordTable(const Store& store, std::span<const Var> variables,
+            std::span<const Value* const> tuples)
+      : alive_(std::ssize(tuples)), dead_(alive_.size()), spared_(alive_.size()) {
     for (const auto [position, x] : std::views::enumerate(variables)) {
       const Index places = place_count(store, x);
       const Value first = first_value(store, x);
-      Column& column = columns_.emplace_back(x, 0, std::vector<Bits>(places * alive_.size()), std::vector<Hint>(places));
+      Column& column = columns_.emplace_back(x, 0, std::vector<Bits>(places * alive_.size()),
+                                             std::vector<Hint>(places));
       for (std::size_t i = 0; i < tuples.size(); ++i) {
         const Value place = tuples[i][position] - first;
         column.known |= Bits{1} << place;
@@ -59,22 +62,29 @@ class WordTable final : public Propagator {
     std::vector<Hint> hints;
   };
 
-  const Bits* tuples_of(const Column& column, int place) const { return &column.bits[place * alive_.size()]; }
+  const Bits* tuples_of(const Column& column, int place) const {
+    return &column.bits[place * alive_.size()];
+  }
 
+  // From the values that are lost, or from those that are left if they are fewer.
   void mark_dead(Store& store, Column& column) {
     const Bits left = store.domain(column.x).bits;
-    Bits* dead = dead_.data();
-    if (left == column.known) return;
-    if (store.is_fixed(column.x)) {
-      const Bits* tuples = tuples_of(column, std::countr_zero(left));
-      alive_.for_each_word([=](std::size_t word) { dead[word] |= ~tuples[word]; });
-    } else {
-      for (Bits lost = column.known & ~left; lost != 0; lost &= lost - 1) {
-        const Bits* tuples = tuples_of(column, std::countr_zero(lost));
-        alive_.for_each_word([=](std::size_t word) { dead[word] |= tuples[word]; });
-      }
-    }
+    const Bits lost = column.known & ~left;
+    if (lost == 0) return;
     store.set(column.known, left);
+    Bits* dead = dead_.data();
+    Bits* spared = spared_.data();
+    const auto add = [&](Bits places, Bits* to) {
+      for (; places != 0; places &= places - 1) {
+        const Bits* tuples = tuples_of(column, std::countr_zero(places));
+        alive_.for_each_word([=](std::size_t word) { to[word] |= tuples[word]; });
+      }
+    };
+    if (count_ones(lost) <= count_ones(left)) return add(lost, dead);
+    add(left & (left - 1), spared);
+    const Bits* first = tuples_of(column, std::countr_zero(left));
+    alive_.for_each_word(
+        [=](std::size_t word) { dead[word] |= ~(std::exchange(spared[word], 0) | first[word]); });
   }
 
   void drop_unsupported(Store& store, Column& column) const {
@@ -89,7 +99,8 @@ class WordTable final : public Propagator {
       const int place = std::countr_zero(doubtful);
       const Bits* tuples = tuples_of(column, place);
       const std::span words = alive_.words();
-      const auto found = std::ranges::find_if(words, [&](std::int32_t word) { return (alive_[word] & tuples[word]) != 0; });
+      const auto found = std::ranges::find_if(
+          words, [&](std::int32_t word) { return (alive_[word] & tuples[word]) != 0; });
       if (found != words.end()) {
         column.hints[place] = {tuples[*found], *found};
       } else {
@@ -103,12 +114,16 @@ class WordTable final : public Propagator {
   std::vector<Column> columns_;
   LiveTuples alive_;
   std::vector<Bits> dead_;
+  std::vector<Bits> spared_;  // All 0 between uses.
 };
 
 }  // namespace
 
 void post_word_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples) {
-  add_watching(store, std::make_unique<WordTable>(store, variables, possible_tuples(store, variables, tuples)), variables, on_any, true);
+  add_watching(
+      store,
+      std::make_unique<WordTable>(store, variables, possible_tuples(store, variables, tuples)),
+      variables, on_any, true);
 }
 
 }  // namespace reckon::csp

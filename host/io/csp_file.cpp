@@ -6,13 +6,15 @@
 
 namespace reckon::io {
 
-csp::ColoringGraph read_coloring_graph(const Context& context, const std::filesystem::path& path, const std::string& encoding) {
+csp::ColoringGraph read_coloring_graph(const Context& context, const std::filesystem::path& path,
+                                       const std::string& encoding) {
   InputFile file(context, path);
   const Text text(file, encoding);
   csp::ColoringGraph graph;
   const auto on_problem = [&](Words& words) {
     const std::string kind = lower_case(words.word());
-    if (kind != "edge" && kind != "edges" && kind != "col") words.fail("the line p should be 'p edge VERTICES EDGES'");
+    if (kind != "edge" && kind != "edges" && kind != "col")
+      words.fail("the line p should be 'p edge VERTICES EDGES'");
     graph.vertices = read_vertex_count(text, words);
   };
   const auto on_edge = [&](Words& words) {
@@ -24,7 +26,8 @@ csp::ColoringGraph read_coloring_graph(const Context& context, const std::filesy
   return graph;
 }
 
-SudokuFile read_sudokus(const Context& context, const std::filesystem::path& path, const std::string& encoding) {
+SudokuFile read_sudokus(const Context& context, const std::filesystem::path& path,
+                        const std::string& encoding) {
   constexpr std::string_view kSeparators = " \t,;|\"'";
   InputFile file(context, path);
   const Text text(file, encoding);
@@ -32,16 +35,19 @@ SudokuFile read_sudokus(const Context& context, const std::filesystem::path& pat
   for_each_filled_line(text, [&](Index number, std::string_view line) {
     const std::size_t start = line.find_first_not_of(kSeparators);
     if (start == line.npos || trim(line).starts_with("# ")) return;
-    const std::string_view field = line.substr(start, line.find_first_of(kSeparators, start) - start);
+    const std::string_view field =
+        line.substr(start, line.find_first_of(kSeparators, start) - start);
     const Index cells = std::ranges::count_if(line, [](char c) { return is_digit(c) || c == '.'; });
     try {
       sudokus.puzzles.emplace_back(field);
       csp::check_sudoku(field);
     } catch (const InvalidInput& error) {
-      const bool is_title = sudokus.puzzles.size() == 1 && cells < 14 && 2 * cells < std::ssize(trim(line));
+      const bool is_title =
+          sudokus.puzzles.size() == 1 && cells < 14 && 2 * cells < std::ssize(trim(line));
       if (!is_title) text.fail(number, error.what());
       sudokus.puzzles.clear();
-      sudokus.notes.push_back(message(text.name(), ": line ", number, ", ", quote(line), ", is taken as a title or header and left out"));
+      sudokus.notes.push_back(message(text.name(), ": line ", number, ", ", quote(line),
+                                      ", is taken as a title or header and left out"));
     }
   });
   if (sudokus.puzzles.empty()) file.fail("there is no sudoku in the file");

@@ -6,10 +6,11 @@
 namespace reckon::io {
 
 /// Calls `on_problem(words)` for the line p, and `on_item(words)` for each line that starts with
-/// `letter`. The last number of the line p counts those, or with `may_double` half or twice as many.
+/// `letter`. The last number of the line p counts those, or with `may_double` half or twice as
+/// many.
 template <class OnProblem, class OnItem>
-void read_dimacs(const Text& text, char letter, const OnProblem& on_problem,
-                 const OnItem& on_item, bool may_double = false) {
+void read_dimacs(const Text& text, char letter, const OnProblem& on_problem, const OnItem& on_item,
+                 bool may_double = false) {
   std::optional<Index> promised;
   Index count = 0;
   for_each_filled_line(text, [&](Index number, std::string_view line) {
@@ -45,11 +46,14 @@ inline std::int32_t numbered_vertex(Words& words, std::int32_t count) {
   return static_cast<std::int32_t>(*number - 1);
 }
 
-inline Index count_lines(const Text& text) { return text.pieces().back().first_line + text.pieces().back().lines; }
+inline Index count_lines(const Text& text) {
+  return text.pieces().back().first_line + text.pieces().back().lines;
+}
 
 inline std::int32_t read_vertex_count(const Text& text, Words& words) {
   const std::int32_t count = words.index("the number of vertices");
-  if (count > most_numbers_for(count_lines(text))) words.fail(count, " vertices are too many for a file of so few lines");
+  if (count > most_numbers_for(count_lines(text)))
+    words.fail(count, " vertices are too many for a file of so few lines");
   return count;
 }
 

@@ -20,7 +20,8 @@ using Kind = Expression::Kind;
 constexpr int kLongestChain = 16;
 
 template <class Order, std::size_t Size>
-Order order_named(const std::array<std::pair<std::string_view, Order>, Size>& orders, std::string_view name) {
+Order order_named(const std::array<std::pair<std::string_view, Order>, Size>& orders,
+                  std::string_view name) {
   const auto found = std::ranges::find(orders, name, &std::pair<std::string_view, Order>::first);
   return found != orders.end() ? found->second : Order::automatic;
 }
@@ -56,19 +57,23 @@ const Expression* find_annotation(const Declaration& declared, std::string_view 
 
 class Translator final : Arguments {
  public:
-  Translator(const Scanner& scanner, const Program& program) : scanner_(scanner), program_(program) {}
+  Translator(const Scanner& scanner, const Program& program)
+      : scanner_(scanner), program_(program) {}
 
   FlatZincFile translate(const Context& context) {
     for_each_declaration([&](const Declaration& declared) { declare(declared); });
     std::vector<const Call*> left;
     for (const Call& call : program_.constraints) {
-      if (!with_arguments(call, [&] { return merge_if_offset(call.expression); })) left.push_back(&call);
+      if (!with_arguments(call, [&] { return merge_if_offset(call.expression); }))
+        left.push_back(&call);
     }
     make_variables();
     for_each_declaration([&](const Declaration& declared) { finish(declared); });
     for (const Call* call : left) {
       throw_if_cancelled(context);
-      with_arguments(*call, [&] { file_.model.add(make_builtin(call->expression.name, items_.size(), *this)); });
+      with_arguments(*call, [&] {
+        file_.model.add(make_builtin(call->expression.name, items_.size(), *this));
+      });
     }
     with_arguments(program_.goal, [&] { set_goal(program_.goal.expression.name); });
     return std::move(file_);
@@ -86,7 +91,8 @@ class Translator final : Arguments {
 
   template <class Function>
   void for_each_declaration(const Function& function) {
-    for (const Declaration& declared : program_.declarations) scanner_.blame(declared.place, [&] { function(declared); });
+    for (const Declaration& declared : program_.declarations)
+      scanner_.blame(declared.place, [&] { function(declared); });
   }
 
   template <class Function>
@@ -106,7 +112,8 @@ class Translator final : Arguments {
     if (expression.kind != Kind::name && expression.kind != Kind::entry) return expression;
     const Expression* value = values_[number_of(expression.name)];
     if (expression.kind == Kind::name) return value != nullptr ? *value : expression;
-    if (value == nullptr || value->kind != Kind::array || expression.number < 1 || expression.number > std::ssize(value->items)) {
+    if (value == nullptr || value->kind != Kind::array || expression.number < 1 ||
+        expression.number > std::ssize(value->items)) {
       throw InvalidInput(message(quote(expression.name), " has no entry ", expression.number));
     }
     const Expression& item = value->items[expression.number - 1];
@@ -140,27 +147,34 @@ class Translator final : Arguments {
   }
 
   std::vector<Var> variables_in(const Expression& expression) const {
-    return {std::from_range, array_of(expression) | std::views::transform([&](const Expression& each) { return variable_in(each); })};
+    return {std::from_range,
+            array_of(expression) |
+                std::views::transform([&](const Expression& each) { return variable_in(each); })};
   }
 
   std::vector<Range> ranges_in(const Expression& expression) const {
     const Expression& set = resolve(expression);
     if (set.kind == Kind::range) return {{number_in(set.items[0]), number_in(set.items[1])}};
     if (set.kind != Kind::set) throw InvalidInput("expected a set of integers");
-    return {std::from_range, set.items | std::views::transform([&](const Expression& each) { return Range{number_in(each), number_in(each)}; })};
+    return {std::from_range, set.items | std::views::transform([&](const Expression& each) {
+                               return Range{number_in(each), number_in(each)};
+                             })};
   }
 
   Var variable(std::size_t i) const override { return variable_in(items_[i]); }
   std::vector<Var> variables(std::size_t i) const override { return variables_in(items_[i]); }
   std::vector<Range> set(std::size_t i) const override { return ranges_in(items_[i]); }
   std::vector<Value> numbers(std::size_t i) const override {
-    return {std::from_range, array_of(items_[i]) | std::views::transform([&](const Expression& each) { return number_in(each); })};
+    return {std::from_range,
+            array_of(items_[i]) |
+                std::views::transform([&](const Expression& each) { return number_in(each); })};
   }
 
   // A value may only name what was declared before it, and is resolved now, so no chain is long.
   void declare(const Declaration& declared) {
     const auto number = static_cast<std::int32_t>(symbols_.size());
-    if (!declared.value && (declared.is_array || !declared.is_variable)) throw InvalidInput(quote(declared.name) + " has no value");
+    if (!declared.value && (declared.is_array || !declared.is_variable))
+      throw InvalidInput(quote(declared.name) + " has no value");
     values_.push_back(declared.value ? &resolve(*declared.value) : nullptr);
     if (declared.value && declared.value->kind == Kind::array) {
       for (const Expression& item : declared.value->items) {
@@ -168,11 +182,14 @@ class Translator final : Arguments {
         if (item.kind == Kind::entry) entries_[&item] = &resolved;
       }
     }
-    if (!numbers_.emplace(declared.name, number).second) throw InvalidInput(quote(declared.name) + " is declared twice");
+    if (!numbers_.emplace(declared.name, number).second)
+      throw InvalidInput(quote(declared.name) + " is declared twice");
     symbols_.push_back({{number}});
     if (!declared.is_variable) return;
-    const bool is_shown = find_annotation(declared, "output_var") || find_annotation(declared, "output_array");
-    const bool is_introduced = find_annotation(declared, "var_is_introduced") || find_annotation(declared, "is_defined_var");
+    const bool is_shown =
+        find_annotation(declared, "output_var") || find_annotation(declared, "output_array");
+    const bool is_introduced = find_annotation(declared, "var_is_introduced") ||
+                               find_annotation(declared, "is_defined_var");
     for (const Var x : variables_of(declared)) {
       if (x.index == Var::kNone) continue;
       symbols_[x.index].is_main |= is_shown || (!is_introduced && !declared.is_array);
@@ -188,8 +205,10 @@ class Translator final : Arguments {
 
   static Range hull_of(const std::vector<Range>& ranges) {
     if (ranges.empty()) return {1, 0};
-    const Range hull = {std::ranges::min(ranges, {}, &Range::least).least, std::ranges::max(ranges, {}, &Range::most).most};
-    if (std::max(-hull.least, hull.most) > kLargestValue) throw InvalidInput("a domain must be within 2^60 of 0");
+    const Range hull = {std::ranges::min(ranges, {}, &Range::least).least,
+                        std::ranges::max(ranges, {}, &Range::most).most};
+    if (std::max(-hull.least, hull.most) > kLargestValue)
+      throw InvalidInput("a domain must be within 2^60 of 0");
     return hull;
   }
 
@@ -200,11 +219,16 @@ class Translator final : Arguments {
 
   // Returns whether the constraint was x = y + c, and is now part of the variables.
   bool merge_if_offset(const Expression& call) {
-    const bool is_sum = call.name == "int_lin_eq" && items_.size() == 3 && array_of(items_[0]).size() == 2;
-    const bool is_plain = (call.name == "int_eq" || call.name == "bool_eq" || call.name == "bool2int") && items_.size() == 2;
+    const bool is_sum =
+        call.name == "int_lin_eq" && items_.size() == 3 && array_of(items_[0]).size() == 2;
+    const bool is_plain =
+        (call.name == "int_eq" || call.name == "bool_eq" || call.name == "bool2int") &&
+        items_.size() == 2;
     if (!is_sum && !is_plain) return false;
     const Constraint equation = make_builtin(call.name, items_.size(), *this);
-    if (equation.scope.size() != 2 || equation.numbers[0] != -equation.numbers[1] || std::abs(equation.bound) > INT32_MAX) return false;
+    if (equation.scope.size() != 2 || equation.numbers[0] != -equation.numbers[1] ||
+        std::abs(equation.bound) > INT32_MAX)
+      return false;
     // The earlier leads, and the later is the earlier plus `offset`.
     const Value offset = equation.bound * equation.numbers[1];
     Symbol& leader = symbols_[equation.scope[0].index];
@@ -227,8 +251,11 @@ class Translator final : Arguments {
     }
     for (const bool is_main : {true, false}) {
       for (auto&& [number, symbol] : std::views::enumerate(symbols_)) {
-        if (values_[number] != nullptr || symbol.leader.index != number || symbol.is_main != is_main) continue;
-        symbol.made = file_.model.variable(symbol.range.least, symbol.range.most, std::string(program_.declarations[number].name));
+        if (values_[number] != nullptr || symbol.leader.index != number ||
+            symbol.is_main != is_main)
+          continue;
+        symbol.made = file_.model.variable(symbol.range.least, symbol.range.most,
+                                           std::string(program_.declarations[number].name));
         file_.search.auxiliary += is_main ? 0 : 1;
       }
     }
@@ -246,8 +273,10 @@ class Translator final : Arguments {
     if (annotation.name == "restart_none") file_.search.restarts = Restarts::never;
     if (annotation.name == "seq_search" && items.size() == 1) {
       for (const Expression& each : items[0].items) add_search(each, phases);
-    } else if ((annotation.name == "int_search" || annotation.name == "bool_search") && items.size() >= 3) {
-      phases.push_back({variables_in(items[0]), order_named(kVariableOrders, items[1].name), order_named(kValueOrders, items[2].name)});
+    } else if ((annotation.name == "int_search" || annotation.name == "bool_search") &&
+               items.size() >= 3) {
+      phases.push_back({variables_in(items[0]), order_named(kVariableOrders, items[1].name),
+                        order_named(kValueOrders, items[2].name)});
       std::erase_if(phases.back().variables, [](Var x) { return x.index == Var::kNone; });
     }
   }
@@ -255,7 +284,8 @@ class Translator final : Arguments {
   // Adds what bounds could not say of its domain, and its output.
   void finish(const Declaration& declared) {
     if (!declared.is_variable) return;
-    FlatZincFile::Output output = {std::string(declared.name), variables_of(declared), {}, declared.is_boolean};
+    FlatZincFile::Output output = {
+        std::string(declared.name), variables_of(declared), {}, declared.is_boolean};
     for (const Var x : output.variables) {
       if (declared.domain && (declared.domain->kind == Kind::set || x.index == Var::kNone)) {
         file_.model.add(member(x, ranges_in(*declared.domain)));
@@ -263,9 +293,11 @@ class Translator final : Arguments {
     }
     const Expression* shape = find_annotation(declared, "output_array");
     if (shape != nullptr && shape->items.size() == 1) {
-      for (const Expression& each : array_of(shape->items[0])) output.dimensions.push_back(hull_of(ranges_in(each)));
+      for (const Expression& each : array_of(shape->items[0]))
+        output.dimensions.push_back(hull_of(ranges_in(each)));
     }
-    if (declared.is_array ? !output.dimensions.empty() : find_annotation(declared, "output_var") != nullptr) {
+    if (declared.is_array ? !output.dimensions.empty()
+                          : find_annotation(declared, "output_var") != nullptr) {
       file_.outputs.push_back(std::move(output));
     }
   }
@@ -273,7 +305,8 @@ class Translator final : Arguments {
   void set_goal(std::string_view goal) {
     if (goal == "minimize") return file_.model.minimize(variable(0));
     if (goal == "maximize") return file_.model.maximize(variable(0));
-    if (goal != "satisfy") throw InvalidInput("expected satisfy, minimize or maximize, not " + quote(goal));
+    if (goal != "satisfy")
+      throw InvalidInput("expected satisfy, minimize or maximize, not " + quote(goal));
   }
 
   const Scanner& scanner_;
@@ -300,7 +333,8 @@ std::string FlatZincFile::describe(const csp::Assignment& solution) const {
     text.append(output.name).append(" = ");
     if (!output.dimensions.empty()) {
       std::format_to(std::back_inserter(text), "array{}d(", output.dimensions.size());
-      for (const auto& [least, most] : output.dimensions) std::format_to(std::back_inserter(text), "{}..{}, ", least, most);
+      for (const auto& [least, most] : output.dimensions)
+        std::format_to(std::back_inserter(text), "{}..{}, ", least, most);
       text += '[';
     }
     for (const auto [i, x] : std::views::enumerate(output.variables)) {

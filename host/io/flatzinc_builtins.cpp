@@ -14,7 +14,8 @@ using Given = const Arguments&;
 Linear weighted_sum(Given given) {
   const std::vector<Value> factors = given.numbers(0);
   const std::vector<Var> variables = given.variables(1);
-  if (factors.size() != variables.size()) throw InvalidInput("the factors and the variables differ in number");
+  if (factors.size() != variables.size())
+    throw InvalidInput("the factors and the variables differ in number");
   Linear total;
   for (const auto [factor, x] : std::views::zip(factors, variables)) total += factor * x;
   return total;
@@ -40,7 +41,8 @@ const std::unordered_map<std::string_view, Builtin>& builtins() {
   constexpr Builtin kLess = {2, [](Given a) { return a.variable(0) < a.variable(1); }};
   constexpr Builtin kSumEqual = {3, [](Given a) { return weighted_sum(a) == a.variable(2); }};
   constexpr Builtin kSumAtMost = {3, [](Given a) { return weighted_sum(a) <= a.variable(2); }};
-  constexpr Builtin kElement = {3, [](Given a) { return element(a.variable(2), a.variable(0) - 1, a.variables(1)); }};
+  constexpr Builtin kElement = {
+      3, [](Given a) { return element(a.variable(2), a.variable(0) - 1, a.variables(1)); }};
   constexpr Builtin kAllDifferent = {1, [](Given a) { return all_different(a.variables(0)); }};
   constexpr Builtin kTable = {2, [](Given a) { return table(a.variables(0), a.numbers(1)); }};
   static const std::unordered_map<std::string_view, Builtin> all = {
@@ -95,20 +97,24 @@ const std::unordered_map<std::string_view, Builtin>& builtins() {
 Constraint make_builtin(std::string_view name, std::size_t count, const Arguments& arguments) {
   constexpr std::string_view kReified = "_reif";
   const bool says_reified = name.ends_with(kReified);
-  const auto found = builtins().find(says_reified ? name.substr(0, name.size() - kReified.size()) : name);
+  const auto found =
+      builtins().find(says_reified ? name.substr(0, name.size() - kReified.size()) : name);
   if (found == builtins().end()) {
     throw InvalidInput(message("there is no constraint ", quote(name),
-                               name.contains("float") ? ", as reckon has only integers and Booleans"
-                                                      : "; compile the model with --solver reckon"));
+                               name.contains("float")
+                                   ? ", as reckon has only integers and Booleans"
+                                   : "; compile the model with --solver reckon"));
   }
   const Builtin& builtin = found->second;
   const bool is_reified = says_reified || (builtin.has_truth && count == builtin.arguments + 1);
   const std::size_t wanted = builtin.arguments + (is_reified ? 1 : 0);
-  if (count != wanted) throw InvalidInput(message(name, " takes ", wanted, " arguments, not ", count));
+  if (count != wanted)
+    throw InvalidInput(message(name, " takes ", wanted, " arguments, not ", count));
   Constraint constraint = builtin.make(arguments);
   if (!is_reified) return constraint;
   const Var truth = arguments.variable(count - 1);
-  return truth.index == Var::kNone && truth.offset == 1 ? constraint : iff(truth, std::move(constraint));
+  return truth.index == Var::kNone && truth.offset == 1 ? constraint
+                                                        : iff(truth, std::move(constraint));
 }
 
 }  // namespace reckon::io::flatzinc

@@ -24,7 +24,8 @@ class Parser {
       if (take_word("solve")) {
         program.search = annotations();
         program.goal = {place, {.kind = Kind::name, .name = word("satisfy, minimize or maximize")}};
-        if (program.goal.expression.name != "satisfy") program.goal.expression.items.push_back(expression());
+        if (program.goal.expression.name != "satisfy")
+          program.goal.expression.items.push_back(expression());
         scanner_.expect(';');
         if (!scanner_.at_end()) scanner_.fail_expecting("the end of the file");
         return program;
@@ -76,7 +77,8 @@ class Parser {
     const int base = digits.starts_with("0x") ? 16 : digits.starts_with("0o") ? 8 : 10;
     if (base != 10) digits.remove_prefix(2);
     csp::Value value = 0;
-    const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
+    const auto [stop, error] =
+        std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
     if (error == std::errc() && stop == digits.data() + digits.size() && value >= 0) {
       return {Kind::number, is_negative ? -value : value};
     }
@@ -92,7 +94,8 @@ class Parser {
       scanner_.name("a string");
       return {};
     }
-    if (const std::string_view rest = scanner_.rest(); !rest.empty() && (is_digit(rest[0]) || rest[0] == '-' || rest[0] == '+')) {
+    if (const std::string_view rest = scanner_.rest();
+        !rest.empty() && (is_digit(rest[0]) || rest[0] == '-' || rest[0] == '+')) {
       Expression first = number();
       if (!take_marks("..")) return first;
       return {.kind = Kind::range, .items = {std::move(first), number()}};
@@ -124,7 +127,8 @@ class Parser {
     const bool is_set = take_word("set");
     if (is_set && !take_word("of")) scanner_.fail_expecting("'of'");
     Expression type = expression();
-    const bool is_float = type.name == "float" || (!type.items.empty() && type.items[0].kind == Kind::other);
+    const bool is_float =
+        type.name == "float" || (!type.items.empty() && type.items[0].kind == Kind::other);
     declared.is_boolean = type.name == "bool";
     if (type.kind == Kind::range || type.kind == Kind::set) {
       declared.domain = std::move(type);
@@ -134,9 +138,10 @@ class Parser {
     scanner_.expect(':');
     declared.name = word("a name");
     if (declared.is_variable && (is_float || is_set)) {
-      scanner_.fail_at(declared.place, quote(declared.name), " is a ", is_set ? "set" : "float",
-                       " variable, and reckon has only integers and Booleans",
-                       is_set ? "; compile the model with --solver reckon, which removes sets" : "");
+      scanner_.fail_at(
+          declared.place, quote(declared.name), " is a ", is_set ? "set" : "float",
+          " variable, and reckon has only integers and Booleans",
+          is_set ? "; compile the model with --solver reckon, which removes sets" : "");
     }
     declared.annotations = annotations();
     if (scanner_.take('=')) declared.value = expression();

@@ -11,7 +11,9 @@ std::string_view Scanner::rest() {
   while (true) {
     while (position_ < chars_.size() && is_space(chars_[position_])) ++position_;
     const std::string_view left = chars_.substr(position_);
-    if (!syntax_.line_comment.empty() && left.starts_with(syntax_.line_comment)) {
+    // The first character spares nearly every token a call to memcmp.
+    const std::string_view mark = syntax_.line_comment;
+    if (!mark.empty() && left.starts_with(mark.front()) && left.starts_with(mark)) {
       position_ += std::ranges::find_if(left, is_line_end) - left.begin();
     } else if (syntax_.block_comments && left.starts_with("/*")) {
       const std::size_t end = left.find("*/", 2);

@@ -25,11 +25,12 @@ inline std::string in_quotes(const std::filesystem::path& path) {
 
 class CommandTest : public ScratchFolder {
  protected:
+  static std::filesystem::path command() { return folder_from("RECKON_COMMAND", RECKON_COMMAND); }
+
   // A shell splits the arguments, in the scratch folder.
   pid_t start(const std::string& arguments) const {
-    const std::string line = "cd " + in_quotes(path(".")) + " && exec >.out 2>.error " +
-                             in_quotes(folder_from("RECKON_COMMAND", RECKON_COMMAND)) + " " +
-                             arguments;
+    const std::string line =
+        "cd " + in_quotes(path(".")) + " && exec >.out 2>.error " + program + " " + arguments;
     const pid_t child = fork();
     if (child == 0) {
       execl("/bin/sh", "sh", "-c", line.c_str(), nullptr);
@@ -59,6 +60,8 @@ class CommandTest : public ScratchFolder {
     EXPECT_THAT(outcome.error, ::testing::HasSubstr(cause)) << arguments;
     EXPECT_EQ(std::count(outcome.error.begin(), outcome.error.end(), '\n'), 1) << outcome.error;
   }
+
+  std::string program = in_quotes(command());
 };
 
 }  // namespace reckon::test

@@ -45,7 +45,8 @@ class RandomModel {
   /// With repeats, offsets and constants.
   csp::Var variable() {
     if (random_.below(10) == 0) return csp::constant(number(3));
-    return csp::Var{static_cast<std::int32_t>(random_.below(model.size()))} + (random_.below(4) == 0 ? number(2) : 0);
+    return csp::Var{static_cast<std::int32_t>(random_.below(model.size()))} +
+           (random_.below(4) == 0 ? number(2) : 0);
   }
 
   Rule draw_rule(int kind) {
@@ -72,20 +73,27 @@ class RandomModel {
         return {one_of(x, allowed), [=](auto& a) { return std::ranges::contains(allowed, a[x]); }};
       }
       case 6:
-        return {all_different(list), [=](auto& a) { return std::set(std::from_range, read(a)).size() == list.size(); }};
+        return {all_different(list),
+                [=](auto& a) { return std::set(std::from_range, read(a)).size() == list.size(); }};
       case 7: {
         std::vector rows(random_.below(list.size() * list.size() * 12), Values(list.size()));
         for (Value& cell : rows | std::views::join) cell = number(3);
-        return {table(list, {std::from_range, rows | std::views::join}), [=](auto& a) { return std::ranges::contains(rows, read(a)); }};
+        return {table(list, {std::from_range, rows | std::views::join}),
+                [=](auto& a) { return std::ranges::contains(rows, read(a)); }};
       }
       case 8: {
-        const auto test = [](std::span<const Value> v) { return (v.front() + 2 * v.back()) % 3 != 0; };
+        const auto test = [](std::span<const Value> v) {
+          return (v.front() + 2 * v.back()) % 3 != 0;
+        };
         return {satisfies(list, test), [=](auto& a) { return test(read(a)); }};
       }
       case 9:
-        return {odd_number_of(list), [=](auto& a) { return std::ranges::count(read(a), 1) % 2 == 1; }};
+        return {odd_number_of(list),
+                [=](auto& a) { return std::ranges::count(read(a), 1) % 2 == 1; }};
       case 10:
-        return {element(x, y, list), [=](auto& a) { return a[y] >= 0 && a[y] < std::ssize(list) && a[x] == a[list[a[y]]]; }};
+        return {element(x, y, list), [=](auto& a) {
+                  return a[y] >= 0 && a[y] < std::ssize(list) && a[x] == a[list[a[y]]];
+                }};
       case 11:
         return {maximum(x, list), [=](auto& a) { return a[x] == std::ranges::max(read(a)); }};
       case 12:
@@ -99,7 +107,9 @@ class RandomModel {
       case 16:
         return {csp::remainder(x, y, z), [=](auto& a) { return a[z] != 0 && a[x] == a[y] % a[z]; }};
       default:
-        return {power(x, y, z), [=](auto& a) { return std::trunc(std::pow(a[y], a[z])) == static_cast<double>(a[x]); }};
+        return {power(x, y, z), [=](auto& a) {
+                  return std::trunc(std::pow(a[y], a[z])) == static_cast<double>(a[x]);
+                }};
     }
   }
 
@@ -108,7 +118,8 @@ class RandomModel {
  private:
   void add_variable(csp::Value spread) {
     const csp::Value least = number(2) - 1;
-    std::set<csp::Value> values(std::from_range, std::views::iota(least, least + 1 + random_.below(5)));
+    std::set<csp::Value> values(std::from_range,
+                                std::views::iota(least, least + 1 + random_.below(5)));
     if (spread > 0) values.insert({number(spread), number(spread)});
     const Values& domain = domains_.emplace_back(std::from_range, values);
     const csp::Var x = model.variable(domain.front(), domain.back());
@@ -117,7 +128,9 @@ class RandomModel {
 
   Rule linear(int kind, const std::vector<csp::Var>& list) {
     csp::Linear sum = number(4);
-    std::function<csp::Value(const csp::Assignment&)> total = [start = sum.constant](auto&) { return start; };
+    std::function<csp::Value(const csp::Assignment&)> total = [start = sum.constant](auto&) {
+      return start;
+    };
     for (const csp::Var x : list) {
       const csp::Value factor = number(3);
       sum += factor * x;
@@ -131,14 +144,16 @@ class RandomModel {
   Rule maybe_reified(Rule rule) {
     while (random_.below(3) == 0) {
       const csp::Var truth = random_.below(3) == 0 ? csp::constant(0) : variable();
-      rule = {iff(truth, rule.constraint), [truth, holds = rule.holds](auto& a) { return a[truth] == (holds(a) ? 1 : 0); }};
+      rule = {iff(truth, rule.constraint),
+              [truth, holds = rule.holds](auto& a) { return a[truth] == (holds(a) ? 1 : 0); }};
     }
     return rule;
   }
 
   void extend(csp::Assignment& assignment, std::set<Values>& found) const {
     if (assignment.values.size() == domains_.size()) {
-      if (std::ranges::all_of(rules_, [&](const Rule& rule) { return rule.holds(assignment); })) found.insert(assignment.values);
+      if (std::ranges::all_of(rules_, [&](const Rule& rule) { return rule.holds(assignment); }))
+        found.insert(assignment.values);
       return;
     }
     for (const csp::Value value : domains_[assignment.values.size()]) {
@@ -154,7 +169,8 @@ class RandomModel {
 };
 
 /// Keeps repeats, so that a comparison shows them.
-inline std::vector<Values> all_solutions(const Context& context, const csp::Model& model, const csp::Options& options = {}) {
+inline std::vector<Values> all_solutions(const Context& context, const csp::Model& model,
+                                         const csp::Options& options = {}) {
   std::vector<Values> found;
   const auto keep = [&](const csp::Assignment& solution) {
     found.push_back(solution.values);

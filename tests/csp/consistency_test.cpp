@@ -65,7 +65,8 @@ TEST_F(CspConsistency, Ac3KeepsEverySolutionAndReachesAFixedPoint) {
     const bool is_alive = ac3(context, random.model, domains);
     for (const Values& solution : random.solutions()) {
       ASSERT_TRUE(is_alive) << seed;
-      for (const auto& [domain, value] : std::views::zip(domains, solution)) ASSERT_TRUE(std::ranges::contains(domain, value)) << seed;
+      for (const auto& [domain, value] : std::views::zip(domains, solution))
+        ASSERT_TRUE(std::ranges::contains(domain, value)) << seed;
     }
     if (is_alive) {
       EXPECT_TRUE(is_k_consistent(context, random.model, domains, 2)) << seed;

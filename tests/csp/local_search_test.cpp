@@ -20,7 +20,8 @@ struct EightQueens {
   static int cost(const State& state) {
     int attacks = 0;
     for (int a = 0; a < 8; ++a) {
-      for (int b = 0; b < a; ++b) attacks += state[a] == state[b] || std::abs(state[a] - state[b]) == a - b ? 1 : 0;
+      for (int b = 0; b < a; ++b)
+        attacks += state[a] == state[b] || std::abs(state[a] - state[b]) == a - b ? 1 : 0;
     }
     return attacks;
   }
@@ -53,9 +54,15 @@ void expect_one_solution_at_any_thread_count(const Method& method) {
 
 TEST(LocalSearch, EachMethodPlacesEightQueens) {
   for (std::uint64_t seed = 0; seed < 3; ++seed) {
-    expect_one_solution_at_any_thread_count([&](const Context& context) { return hill_climb(context, EightQueens(), {.target = 0, .seed = seed}); });
-    expect_one_solution_at_any_thread_count([&](const Context& context) { return anneal(context, EightQueens(), {.steps = 10'000, .target = 0, .seed = seed}); });
-    expect_one_solution_at_any_thread_count([&](const Context& context) { return evolve(context, EightQueens(), {.mutation = 0.9, .target = 0, .seed = seed}); });
+    expect_one_solution_at_any_thread_count([&](const Context& context) {
+      return hill_climb(context, EightQueens(), {.target = 0, .seed = seed});
+    });
+    expect_one_solution_at_any_thread_count([&](const Context& context) {
+      return anneal(context, EightQueens(), {.steps = 10'000, .target = 0, .seed = seed});
+    });
+    expect_one_solution_at_any_thread_count([&](const Context& context) {
+      return evolve(context, EightQueens(), {.mutation = 0.9, .target = 0, .seed = seed});
+    });
   }
 }
 
@@ -65,7 +72,11 @@ TEST(LocalSearch, OneClimbSucceedsAsOftenAsPublished) {
   const auto successes = [&](Index sideways) {
     int count = 0;
     for (std::uint64_t seed = 0; seed < 200; ++seed) {
-      count += hill_climb(context, EightQueens(), {.restarts = 1, .sideways = sideways, .target = 0, .seed = seed}).cost == 0 ? 1 : 0;
+      count += hill_climb(context, EightQueens(),
+                          {.restarts = 1, .sideways = sideways, .target = 0, .seed = seed})
+                           .cost == 0
+                   ? 1
+                   : 0;
     }
     return count / 200.0;
   };
@@ -76,8 +87,10 @@ TEST(LocalSearch, OneClimbSucceedsAsOftenAsPublished) {
 TEST(LocalSearch, StopsAtLimitsAndRefusesBadOptions) {
   const Context hurried({.time_limit = 0.01});
   EXPECT_EQ(anneal(hurried, EightQueens(), {.steps = INT64_MAX}).stopped, StopReason::time_limit);
-  EXPECT_EQ(hill_climb(hurried, EightQueens(), {.restarts = INT64_MAX}).stopped, StopReason::time_limit);
-  EXPECT_EQ(evolve(Context(), EightQueens(), {.generations = 2}).stopped, StopReason::iteration_limit);
+  EXPECT_EQ(hill_climb(hurried, EightQueens(), {.restarts = INT64_MAX}).stopped,
+            StopReason::time_limit);
+  EXPECT_EQ(evolve(Context(), EightQueens(), {.generations = 2}).stopped,
+            StopReason::iteration_limit);
   EXPECT_THROW((void)hill_climb(Context(), EightQueens(), {.restarts = 0}), InvalidInput);
   EXPECT_THROW((void)anneal(Context(), EightQueens(), {.first_temperature = -1}), InvalidInput);
   EXPECT_THROW((void)evolve(Context(), EightQueens(), {.mutation = 2}), InvalidInput);

@@ -28,7 +28,10 @@ TEST(CspPropagation, FindsTheSolutionsOfBruteForce) {
   for (int kind = 0; kind < RandomModel::kKinds; ++kind) {
     int solvable = 0;
     for (const Value spread : {0, 20, 100, 3000, 3'000'000}) {
-      for (std::uint64_t seed = 0; seed < seed_count(spread == 0 ? 80 : spread < 1000 ? 12 : 2); ++seed) {
+      for (std::uint64_t seed = 0; seed < seed_count(spread == 0     ? 80
+                                                     : spread < 1000 ? 12
+                                                                     : 2);
+           ++seed) {
         const RandomModel random(seed, kind, spread);
         const std::vector expected(std::from_range, random.solutions());
         ASSERT_EQ(all_solutions(context, random.model, options_for(seed)), expected)
@@ -63,11 +66,14 @@ TEST(CspPropagation, FindsTheOptimumOfBruteForce) {
       return cost;
     };
     const std::set<Values> all = random.solutions();
-    const Result result = solve(context, random.model, seed % 2 == 0 ? Options() : options_for(seed / 2));
+    const Result result =
+        solve(context, random.model, seed % 2 == 0 ? Options() : options_for(seed / 2));
     ASSERT_EQ(result.status, all.empty() ? Status::unsatisfiable : Status::optimal) << seed;
     if (!result.solution) continue;
     ASSERT_TRUE(all.contains(result.solution->values)) << seed;
-    ASSERT_EQ(cost_of(result.solution->values), std::ranges::min(all | std::views::transform(cost_of))) << seed;
+    ASSERT_EQ(cost_of(result.solution->values),
+              std::ranges::min(all | std::views::transform(cost_of)))
+        << seed;
     ASSERT_EQ(sign * result.objective, cost_of(result.solution->values)) << seed;
   }
 }
@@ -87,9 +93,11 @@ TEST(CspPropagation, AllDifferentKeepsEverySolutionOfRandomIntervals) {
     Model pairs = model;
     model.add(all_different(variables));
     for (int i = 0; i < 7; ++i) {
-      for (int j = 0; j < i; ++j) pairs.add(satisfies(variables[i], variables[j], std::not_equal_to()));
+      for (int j = 0; j < i; ++j)
+        pairs.add(satisfies(variables[i], variables[j], std::not_equal_to()));
     }
-    ASSERT_EQ(all_solutions(context, model, options_for(4 * seed)), all_solutions(context, pairs)) << seed;
+    ASSERT_EQ(all_solutions(context, model, options_for(4 * seed)), all_solutions(context, pairs))
+        << seed;
   }
 }
 
@@ -108,7 +116,8 @@ TEST(CspPropagation, LargeTablesKeepTheRowsThatAgree) {
     RandomStream random(values, 0);
     std::set<Values> rows[2];
     for (auto& each : rows) {
-      for (int i = 0; i < 150 + values / 2; ++i) each.insert({random.below(values), random.below(values), random.below(values)});
+      for (int i = 0; i < 150 + values / 2; ++i)
+        each.insert({random.below(values), random.below(values), random.below(values)});
     }
     Model model;
     const std::vector<Var> x = model.variables(5, 0, values);
@@ -127,14 +136,17 @@ TEST(CspPropagation, TablesOfPairsKeepTheirRowsAtEveryWidth) {
   for (const Value values : {5, 64, 65, 128, 200, 257}) {
     RandomStream random(values, 0);
     std::set<Values> rows;
-    for (Value i = 0; i < 2 * values; ++i) rows.insert({random.below(values + 4) - 2, random.below(values + 4) - 2});
+    for (Value i = 0; i < 2 * values; ++i)
+      rows.insert({random.below(values + 4) - 2, random.below(values + 4) - 2});
     Model model;
     const std::vector<Var> x = model.variables(3, 7, values + 6);
-    for (const int i : {0, 1}) model.add(table({x[i] - 7, x[i + 1] - 7}, {std::from_range, rows | std::views::join}));
+    for (const int i : {0, 1})
+      model.add(table({x[i] - 7, x[i + 1] - 7}, {std::from_range, rows | std::views::join}));
     std::vector<Values> paths;
     for (const auto& [a, b] : std::views::cartesian_product(rows, rows)) {
       const auto [least, most] = std::minmax({a[0], a[1], b[1]});
-      if (a[1] == b[0] && least >= 0 && most < values) paths.push_back({a[0] + 7, a[1] + 7, b[1] + 7});
+      if (a[1] == b[0] && least >= 0 && most < values)
+        paths.push_back({a[0] + 7, a[1] + 7, b[1] + 7});
     }
     EXPECT_EQ(all_solutions(Context(), model), paths) << values;
   }
@@ -148,7 +160,8 @@ TEST(CspPropagation, LongSumsAndClausesKeepEverySolution) {
     const std::vector<Var> bits = model.variables(14, 0, 1);
     Values factors;
     Linear total;
-    for (const Var x : bits) total += factors.emplace_back(random.below(2) == 0 ? -3 : 1 + random.below(9)) * x;
+    for (const Var x : bits)
+      total += factors.emplace_back(random.below(2) == 0 ? -3 : 1 + random.below(9)) * x;
     model.add(iff(bits[0], total <= 9));
     model.add(seed % 2 == 0 ? total == 8 + 3 * bits[1] : total != 8 + 3 * bits[1]);
     model.add(any_of(std::span(bits).subspan(2, 3), std::span(bits).subspan(5, 2)));
@@ -156,7 +169,8 @@ TEST(CspPropagation, LongSumsAndClausesKeepEverySolution) {
     for (unsigned set = 0; set < 1U << 14; ++set) {
       Value value = 0;
       for (int i = 0; i < 14; ++i) value += factors[i] * (set >> i & 1);
-      const bool holds = (value <= 9) == (set % 2 == 1) && (value == 8 + 3 * (set >> 1 & 1)) == (seed % 2 == 0);
+      const bool holds =
+          (value <= 9) == (set % 2 == 1) && (value == 8 + 3 * (set >> 1 & 1)) == (seed % 2 == 0);
       count += holds && (set >> 2 & 0b11111) != 0b11000 ? 1 : 0;
     }
     EXPECT_EQ(count_solutions(context, model, options_for(4 * seed)).count, count) << seed;
@@ -183,7 +197,8 @@ TEST(CspPropagation, DivisionRoundsTowardZero) {
   const Var b = model.variable(-2, 2);
   model.add(quotient(model.variable(), constant(-7), b));
   model.add(csp::remainder(model.variable(), constant(-7), b));
-  EXPECT_EQ(all_solutions(Context(), model), (std::vector<Values>{{-2, 3, -1}, {-1, 7, 0}, {1, -7, 0}, {2, -3, -1}}));
+  EXPECT_EQ(all_solutions(Context(), model),
+            (std::vector<Values>{{-2, 3, -1}, {-1, 7, 0}, {1, -7, 0}, {2, -3, -1}}));
 }
 
 TEST(CspPropagation, ContradictionsAreUnsatisfiable) {
@@ -195,7 +210,8 @@ TEST(CspPropagation, ContradictionsAreUnsatisfiable) {
   repeated.add(all_different({v[0], v[1], v[0]}));
   tables.add(table(v, {1, 2, 2, 1}));
   tables.add(table(v, {1, 1, 2, 2}));
-  for (const Model& model : {empty, repeated, tables}) EXPECT_EQ(solve(Context(), model).status, Status::unsatisfiable);
+  for (const Model& model : {empty, repeated, tables})
+    EXPECT_EQ(solve(Context(), model).status, Status::unsatisfiable);
   EXPECT_EQ(min_conflicts(Context(), empty).status, Status::unknown);
 }
 

@@ -13,13 +13,19 @@ namespace {
 using namespace csp;
 
 bool is_solved_by(const Model& model, const std::optional<Assignment>& solution) {
-  return solution && std::ranges::all_of(model.constraints(), [&](const Constraint& each) { return solution->satisfies(each); });
+  return solution && std::ranges::all_of(model.constraints(), [&](const Constraint& each) {
+           return solution->satisfies(each);
+         });
 }
 
 bool is_valid(const ColoringGraph& graph, const ColoringResult& result) {
   return std::ssize(result.colors) == graph.vertices &&
-         std::ranges::all_of(result.colors, [&](Value color) { return color >= 0 && color < result.color_count; }) &&
-         std::ranges::all_of(graph.edges, [&](auto edge) { return result.colors[edge.first] != result.colors[edge.second]; });
+         std::ranges::all_of(
+             result.colors,
+             [&](Value color) { return color >= 0 && color < result.color_count; }) &&
+         std::ranges::all_of(graph.edges, [&](auto edge) {
+           return result.colors[edge.first] != result.colors[edge.second];
+         });
 }
 
 // Hard to refute, as no one constraint sees that there are too few holes.
@@ -36,7 +42,8 @@ Model golomb(Index marks) {
   const std::vector<Var> mark = model.variables(marks, 0, marks * marks);
   std::vector<Var> gaps;
   for (Index i = 0; i < marks; ++i) {
-    for (Index j = 0; j < i; ++j) model.add(gaps.emplace_back(model.variable(1, marks * marks)) == mark[i] - mark[j]);
+    for (Index j = 0; j < i; ++j)
+      model.add(gaps.emplace_back(model.variable(1, marks * marks)) == mark[i] - mark[j]);
   }
   model.add(mark[0] == 0);
   model.add(all_different(gaps));
@@ -61,7 +68,8 @@ TEST(CspSolve, CountsQueensInBothModels) {
 
 TEST(CspSolve, StrongerFilteringVisitsFewerNodes) {
   const auto nodes = [](Filtering filtering) {
-    const Result result = count_solutions(Context(), queens(7), {.filtering = filtering, .variable_order = VariableOrder::input});
+    const Result result = count_solutions(
+        Context(), queens(7), {.filtering = filtering, .variable_order = VariableOrder::input});
     EXPECT_EQ(result.count, 40);
     return result.nodes;
   };
@@ -76,7 +84,8 @@ TEST(CspSolve, FollowsPhasesAndValueOrders) {
   model.add(x + y <= 12);
   model.add(one_of(x, Values{1, 2, 3, 6, 9}));
   const auto first = [&](Var variable, ValueOrder order) {
-    return solve(Context(), model, {.phases = {{{variable}, VariableOrder::input, order}}}).solution.value()[variable];
+    return solve(Context(), model, {.phases = {{{variable}, VariableOrder::input, order}}})
+        .solution.value()[variable];
   };
   EXPECT_EQ(first(x, ValueOrder::greatest), 9);
   EXPECT_EQ(first(x, ValueOrder::median), 3);
@@ -96,7 +105,8 @@ TEST(CspSolve, ThreadsMeetEachSolutionOnce) {
     EXPECT_EQ(count_solutions(context, queens(11)).count, 2680);
     for (const Restarts restarts : {Restarts::never, Restarts::geometric, Restarts::luby}) {
       EXPECT_EQ(solve(context, pigeons(8), {.restarts = restarts}).status, Status::unsatisfiable);
-      const Result best = solve(context, golomb(7 + (restarts == Restarts::never ? 1 : 0)), {.restarts = restarts});
+      const Result best =
+          solve(context, golomb(7 + (restarts == Restarts::never ? 1 : 0)), {.restarts = restarts});
       EXPECT_EQ(best.status, Status::optimal);
       EXPECT_EQ(best.objective, restarts == Restarts::never ? 34 : 25);
     }
@@ -120,7 +130,9 @@ TEST(CspSolve, TreesNeedNoBacktracking) {
     Model model;
     const std::vector<Var> v = model.variables(100, 0, 7);
     for (Index i = 1; i < std::ssize(v); ++i) {
-      const auto allows = [bits = random.bits()](Value a, Value b) { return (bits >> (8 * a + b) & 1) != 0; };
+      const auto allows = [bits = random.bits()](Value a, Value b) {
+        return (bits >> (8 * a + b) & 1) != 0;
+      };
       model.add(satisfies(v[random.below(i)], v[i], allows));
     }
     const Result result = solve(Context(), model);
@@ -158,10 +170,13 @@ TEST(CspSolve, StopsAtLimitsWithoutClaimingAnything) {
 TEST(CspSolve, CallbacksCanEndTheSearchOrThrow) {
   const Context context({.threads = 3});
   int seen = 0;
-  const Result result = for_each_solution(context, queens(12), [&](const Assignment&) { return ++seen < 700; });
+  const Result result =
+      for_each_solution(context, queens(12), [&](const Assignment&) { return ++seen < 700; });
   EXPECT_EQ(result.count, 700);
   EXPECT_EQ(result.stopped, StopReason::cancelled);
-  const auto fails = [&](const Assignment&) { return ++seen < 1400 ? true : throw std::range_error("enough"); };
+  const auto fails = [&](const Assignment&) {
+    return ++seen < 1400 ? true : throw std::range_error("enough");
+  };
   EXPECT_THROW(for_each_solution(context, queens(12), fails), std::range_error);
 }
 
@@ -201,7 +216,8 @@ TEST(CspColoring, FindsTheChromaticNumberOfRandomGraphs) {
     const ColoringResult result = color_graph(context, graph);
     ASSERT_TRUE(is_valid(graph, result));
     EXPECT_EQ(result.status, Status::optimal);
-    EXPECT_EQ(solve(context, coloring(graph, result.color_count - 1)).status, Status::unsatisfiable);
+    EXPECT_EQ(solve(context, coloring(graph, result.color_count - 1)).status,
+              Status::unsatisfiable);
     EXPECT_EQ(color_graph(context, graph, result.color_count - 1).status, Status::unsatisfiable);
     EXPECT_TRUE(is_valid(graph, color_graph(context, graph, result.color_count)));
   }

@@ -1,6 +1,6 @@
 # Built here too, so that the examples are linted, and so that the emulator runs their kernel.
 set(examples ${PROJECT_SOURCE_DIR}/docs/examples)
-reckon_add_library(example_objects OBJECT ${examples}/first_program/main.cpp)
+reckon_add_library(example_objects OBJECT ${examples}/first_program/main.cpp ${examples}/timetable/main.cpp)
 if(RECKON_HAS_CUDA)
   reckon_add_executable(emulated_own_kernel ${examples}/own_kernel/main.cpp ${examples}/own_kernel/cpu.cpp)
   reckon_emulate_cuda(emulated_own_kernel ${examples}/own_kernel/gpu.cu)

@@ -39,16 +39,22 @@ struct Settings {
 
 Settings parse(std::span<char*> arguments) {
   Settings settings;
-  const std::array options = {flag("-a", settings.all, ""), flag("-i", settings.intermediate, ""),
-                              flag("-f", settings.free_search, ""), flag("-s", settings.statistics, ""),
-                              flag("--help", settings.help, ""), flag("-h", settings.help, ""),
-                              option("-n", "N", settings.solutions, ""), option("-p", "N", settings.threads, ""),
-                              option("-r", "SEED", settings.seed, ""), option("-t", "MS", settings.milliseconds, "")};
+  const std::array options = {flag("-a", settings.all, ""),
+                              flag("-i", settings.intermediate, ""),
+                              flag("-f", settings.free_search, ""),
+                              flag("-s", settings.statistics, ""),
+                              flag("--help", settings.help, ""),
+                              flag("-h", settings.help, ""),
+                              option("-n", "N", settings.solutions, ""),
+                              option("-p", "N", settings.threads, ""),
+                              option("-r", "SEED", settings.seed, ""),
+                              option("-t", "MS", settings.milliseconds, "")};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const std::string word = arguments[i];
     const auto* found = std::ranges::find(options, word, &Option::names);
     if (found != options.end()) {
-      if (!found->value_name.empty() && ++i == arguments.size()) throw InvalidInput(word + " needs a value");
+      if (!found->value_name.empty() && ++i == arguments.size())
+        throw InvalidInput(word + " needs a value");
       found->set(arguments[i]);
     } else if (word.starts_with('-') || !settings.path.empty()) {
       throw InvalidInput(std::format("'{}' was not expected; see 'fzn-reckon --help'", word));
@@ -56,8 +62,10 @@ Settings parse(std::span<char*> arguments) {
       settings.path = word;
     }
   }
-  if (std::min(settings.solutions, settings.milliseconds) < 0) throw InvalidInput("-n and -t must be 0 or more");
-  if (settings.path.empty() && !settings.help) throw InvalidInput("a FlatZinc file is needed; see 'fzn-reckon --help'");
+  if (std::min(settings.solutions, settings.milliseconds) < 0)
+    throw InvalidInput("-n and -t must be 0 or more");
+  if (settings.path.empty() && !settings.help)
+    throw InvalidInput("a FlatZinc file is needed; see 'fzn-reckon --help'");
   return settings;
 }
 
@@ -77,7 +85,8 @@ csp::Result solve(const Context& context, const io::FlatZincFile& file, const Se
   const bool shows_each = optimizes && (wants_several || settings.intermediate);
   csp::Result result = csp::solve(context, file.model, options, shows_each ? show : nullptr);
   if (result.solution && !shows_each) show(*result.solution);
-  if (result.status == csp::Status::satisfied && !optimizes) result.stopped = StopReason::iteration_limit;
+  if (result.status == csp::Status::satisfied && !optimizes)
+    result.stopped = StopReason::iteration_limit;
   return result;
 }
 
@@ -91,16 +100,20 @@ std::string_view verdict_of(const csp::Result& result) {
 
 void run(const Settings& settings) {
   if (settings.help) return print(kUsage);
-  ContextOptions options = {.backend = Backend::cpu, .threads = settings.threads, .stop = watch_for_interrupts()};
+  ContextOptions options = {
+      .backend = Backend::cpu, .threads = settings.threads, .stop = watch_for_interrupts()};
   const Context reading(options);
   const Run clock(reading);
   const io::FlatZincFile file = io::read_flatzinc(reading, settings.path);
   const double read_seconds = clock.seconds();
-  if (settings.milliseconds > 0) options.time_limit = std::max(1e-3 * settings.milliseconds - read_seconds, 1e-9);
+  if (settings.milliseconds > 0)
+    options.time_limit = std::max(1e-3 * settings.milliseconds - read_seconds, 1e-9);
   const csp::Result result = solve(Context(options), file, settings);
   print(verdict_of(result));
   if (!settings.statistics) return;
-  const auto statistic = [](std::string_view name, auto value) { print(std::format("%%%mzn-stat: {}={}\n", name, value)); };
+  const auto statistic = [](std::string_view name, auto value) {
+    print(std::format("%%%mzn-stat: {}={}\n", name, value));
+  };
   // Making the propagators is part of initTime, as it is for Gecode.
   statistic("initTime", std::format("{:.6f}", read_seconds + result.setup_seconds));
   statistic("solveTime", std::format("{:.6f}", result.report.seconds - result.setup_seconds));
@@ -116,5 +129,6 @@ void run(const Settings& settings) {
 }  // namespace reckon::cli
 
 int main(int argc, char** argv) {
-  return reckon::cli::exit_status_of([&] { reckon::cli::run(reckon::cli::parse({argv + 1, argv + argc})); });
+  return reckon::cli::exit_status_of(
+      [&] { reckon::cli::run(reckon::cli::parse({argv + 1, argv + argc})); });
 }

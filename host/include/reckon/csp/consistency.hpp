@@ -21,12 +21,14 @@ bool revise(const Context& context, const Model& model, Domains& domains, Var x,
 
 /// Assigns x, and revises each variable that is then the last open one of a constraint on x.
 /// Returns false if that empties a domain.
-bool forward_check(const Context& context, const Model& model, Domains& domains, Var x, Value value);
+bool forward_check(const Context& context, const Model& model, Domains& domains, Var x,
+                   Value value);
 
 /// Revises until nothing changes (Mackworth, 1977). Returns false as soon as a domain is empty.
 bool ac3(const Context& context, const Model& model, Domains& domains);
 
 /// Whether each consistent assignment of any k - 1 variables extends to any other variable.
-[[nodiscard]] bool is_k_consistent(const Context& context, const Model& model, const Domains& domains, int k);
+[[nodiscard]] bool is_k_consistent(const Context& context, const Model& model,
+                                   const Domains& domains, int k);
 
 }  // namespace reckon::csp

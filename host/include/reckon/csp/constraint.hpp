@@ -98,7 +98,9 @@ struct Constraint {
 
 /// `truth` is 1 if the constraint holds, and else 0.
 [[nodiscard]] Constraint iff(Var truth, Constraint constraint);
-[[nodiscard]] inline Constraint operator!(Constraint constraint) { return iff(constant(0), std::move(constraint)); }
+[[nodiscard]] inline Constraint operator!(Constraint constraint) {
+  return iff(constant(0), std::move(constraint));
+}
 
 struct Range {
   Value least;

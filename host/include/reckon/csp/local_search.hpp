@@ -26,9 +26,10 @@
 namespace reckon::csp {
 
 template <class P>
-concept Landscape = std::copyable<typename P::State> && requires(const P& problem, RandomStream& random) {
-  { problem.cost(problem.random_state(random)) } -> std::convertible_to<double>;
-};
+concept Landscape =
+    std::copyable<typename P::State> && requires(const P& problem, RandomStream& random) {
+      { problem.cost(problem.random_state(random)) } -> std::convertible_to<double>;
+    };
 
 struct HillClimbOptions {
   Index restarts = 100;  ///< Climbs in all.
@@ -74,20 +75,24 @@ struct Scored {
   typename P::State state;
   double cost;
 
-  Scored(const P& problem, typename P::State given) : state(std::move(given)), cost(problem.cost(state)) {
+  Scored(const P& problem, typename P::State given)
+      : state(std::move(given)), cost(problem.cost(state)) {
     if (std::isnan(cost)) throw InvalidInput("a state's cost is NaN");
   }
 
   LocalResult<typename P::State> finish(Run& run, double target) {
-    const StopReason stopped =
-        cost <= target ? StopReason::converged : run.interrupted().value_or(StopReason::iteration_limit);
+    const StopReason stopped = cost <= target
+                                   ? StopReason::converged
+                                   : run.interrupted().value_or(StopReason::iteration_limit);
     return {std::move(state), cost, stopped, run.report()};
   }
 };
 
-/// The best of `attempt(random, is_wanted)`. Of those that meet the target, the lowest-numbered wins.
+/// The best of `attempt(random, is_wanted)`. Of those that meet the target, the lowest-numbered
+/// wins.
 template <Landscape P, class Attempt>
-auto best_of(const Context& context, Index attempts, double target, std::uint64_t seed, const Attempt& attempt) {
+auto best_of(const Context& context, Index attempts, double target, std::uint64_t seed,
+             const Attempt& attempt) {
   require(attempts >= 1, "restarts must be 1 or more");
   Run run(context);
   std::optional<Scored<P>> best;
@@ -117,7 +122,8 @@ double typical_change(const P& problem, RandomStream& random) {
   int count = 0;
   for (int i = 0; i < kSamples; ++i) {
     const typename P::State state = problem.random_state(random);
-    const double change = std::abs(1.0 * problem.cost(problem.random_neighbor(state, random)) - problem.cost(state));
+    const double change =
+        std::abs(1.0 * problem.cost(problem.random_neighbor(state, random)) - problem.cost(state));
     if (change == 0 || !std::isfinite(change)) continue;
     sum += change;
     ++count;
@@ -129,7 +135,8 @@ double typical_change(const P& problem, RandomStream& random) {
 
 /// Steepest descent with random ties, from random starts in parallel.
 template <Landscape P>
-[[nodiscard]] auto hill_climb(const Context& context, const P& problem, const HillClimbOptions& options = {}) {
+[[nodiscard]] auto hill_climb(const Context& context, const P& problem,
+                              const HillClimbOptions& options = {}) {
   detail::require(options.sideways >= 0, "sideways must be 0 or more");
   const auto climb = [&](RandomStream& random, const auto& is_wanted) {
     detail::Scored<P> here(problem, problem.random_state(random));
@@ -155,14 +162,17 @@ template <Landscape P>
 
 /// Simulated annealing (Kirkpatrick, Gelatt and Vecchi, 1983), in parallel runs.
 template <Landscape P>
-[[nodiscard]] auto anneal(const Context& context, const P& problem, const AnnealOptions& options = {}) {
+[[nodiscard]] auto anneal(const Context& context, const P& problem,
+                          const AnnealOptions& options = {}) {
   constexpr Index kStepsBetweenChecks = 64;
   RandomStream sampling(options.seed, UINT64_MAX);
-  const double first = options.first_temperature ? *options.first_temperature : detail::typical_change(problem, sampling);
+  const double first = options.first_temperature ? *options.first_temperature
+                                                 : detail::typical_change(problem, sampling);
   const double last = options.last_temperature.value_or(first / 1000);
   detail::require(options.steps >= 1, "steps must be 1 or more");
-  detail::require(last > 0 && first >= last && std::isfinite(first),
-                  "the temperatures must be finite and above 0, and the last no higher than the first");
+  detail::require(
+      last > 0 && first >= last && std::isfinite(first),
+      "the temperatures must be finite and above 0, and the last no higher than the first");
   const double cooling = std::pow(last / first, 1 / static_cast<double>(options.steps));
   const auto cool = [&](RandomStream& random, const auto& is_wanted) {
     detail::Scored<P> here(problem, problem.random_state(random));
@@ -171,7 +181,8 @@ template <Landscape P>
     for (Index step = 0; step < options.steps && best.cost > options.target; ++step) {
       if (step % kStepsBetweenChecks == 0 && !is_wanted()) break;
       detail::Scored<P> next(problem, problem.random_neighbor(here.state, random));
-      if (next.cost <= here.cost || random.uniform() < std::exp((here.cost - next.cost) / temperature)) {
+      if (next.cost <= here.cost ||
+          random.uniform() < std::exp((here.cost - next.cost) / temperature)) {
         here = std::move(next);
         if (here.cost < best.cost) best = here;
       }
@@ -184,7 +195,8 @@ template <Landscape P>
 
 /// A genetic algorithm. Each generation's children are made in parallel.
 template <Landscape P>
-[[nodiscard]] auto evolve(const Context& context, const P& problem, const EvolveOptions& options = {}) {
+[[nodiscard]] auto evolve(const Context& context, const P& problem,
+                          const EvolveOptions& options = {}) {
   constexpr Index kChildrenInChunk = 16;
   using Scored = detail::Scored<P>;
   const Index size = options.population;
@@ -214,11 +226,13 @@ template <Landscape P>
     parallel_for(context, size - kept, kChildrenInChunk, [&](const Chunk& chunk) {
       for (Index i = chunk.begin + kept; i < chunk.end + kept; ++i) {
         RandomStream random(options.seed, generation * size + i);
-        children[i].emplace(problem, generation == 0 ? problem.random_state(random) : breed(random));
+        children[i].emplace(problem,
+                            generation == 0 ? problem.random_state(random) : breed(random));
       }
     });
     std::swap(parents, children);
-    Scored& best = **std::ranges::min_element(parents, {}, [](const auto& each) { return each->cost; });
+    Scored& best =
+        **std::ranges::min_element(parents, {}, [](const auto& each) { return each->cost; });
     run.progress({"generations", generation, options.generations, best.cost});
     if (best.cost <= options.target || generation == options.generations || run.interrupted()) {
       return best.finish(run, options.target);

@@ -11,7 +11,9 @@ namespace reckon::csp {
 struct Assignment {
   std::vector<Value> values;
 
-  Value operator[](Var x) const { return x.offset + (x.index == Var::kNone ? 0 : values.at(x.index)); }
+  Value operator[](Var x) const {
+    return x.offset + (x.index == Var::kNone ? 0 : values.at(x.index));
+  }
   bool satisfies(const Constraint& constraint) const;
 };
 

@@ -1,5 +1,6 @@
 // Backtracking with propagation, on the CPU. A short search runs on one thread and repeats exactly.
-// A longer one takes all threads: its count or optimum repeats, but which solution it finds may not.
+// A longer one takes all threads: its count or optimum repeats, but which solution it finds may
+// not.
 #pragma once
 
 #include "reckon/core/report.hpp"
@@ -20,9 +21,9 @@ enum class VariableOrder {
   input,
   fewest_values,
   most_values,
-  degree,                     ///< In the most constraints.
+  degree,  ///< In the most constraints.
   fewest_values_then_degree,
-  weighted,                   ///< The fewest values for each failure that it had a part in: dom/wdeg.
+  weighted,  ///< The fewest values for each failure that it had a part in: dom/wdeg.
   least_value,
   greatest_value,
   regret,  ///< The widest gap between its two least values.
@@ -102,7 +103,8 @@ using OnSolution = std::function<bool(const Assignment&)>;
 Result for_each_solution(const Context& context, const Model& model, const OnSolution& on_solution,
                          const Options& options = {});
 /// Throws NoAnswer if there are 2^64 or more.
-[[nodiscard]] Result count_solutions(const Context& context, const Model& model, const Options& options = {});
+[[nodiscard]] Result count_solutions(const Context& context, const Model& model,
+                                     const Options& options = {});
 
 struct MinConflictsOptions {
   Index max_steps = 1'000'000;

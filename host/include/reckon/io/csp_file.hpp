@@ -31,7 +31,8 @@ struct FlatZincFile {
 [[nodiscard]] FlatZincFile read_flatzinc(const Context& context, const std::filesystem::path& path);
 
 /// DIMACS .col, whose vertex v + 1 becomes v.
-[[nodiscard]] csp::ColoringGraph read_coloring_graph(const Context& context, const std::filesystem::path& path,
+[[nodiscard]] csp::ColoringGraph read_coloring_graph(const Context& context,
+                                                     const std::filesystem::path& path,
                                                      const std::string& encoding = "UTF-8");
 
 struct SudokuFile {
