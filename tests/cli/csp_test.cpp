@@ -1,3 +1,6 @@
+#include <format>
+#include <random>
+
 #include "tests/cli/fixture.hpp"
 
 namespace reckon::test {
@@ -50,12 +53,18 @@ TEST_F(CspCommand, ColorsAGraph) {
   expect_failure("csp color a.col", 2, "5");
 }
 
-TEST_F(CspCommand, KeepsTheBestColoringAtTheTimeLimit) {
-  const std::filesystem::path graph = public_data("csp/graphs/le450_15b.col");
-  RECKON_SKIP_UNLESS_PRESENT(graph);
-  const json result = answer("csp color " + in_quotes(graph));
-  EXPECT_EQ(result["assignment"].size(), 450);
-  EXPECT_EQ(result["optimal"], result["colors"] == 15);
+TEST_F(CspCommand, KeepsTheBestColoringAtTheDefaultTimeLimit) {
+  std::mt19937 random(1);
+  std::string text = "p edge 300 25000\n";
+  for (int i = 0; i < 25'000; ++i) {
+    const auto a = random() % 300;
+    text += std::format("e {} {}\n", a + 1, (a + 1 + random() % 299) % 300 + 1);
+  }
+  write("a.col", text);
+  const json result = answer("csp color a.col --threads 1");
+  EXPECT_EQ(result["assignment"].size(), 300);
+  EXPECT_EQ(result["optimal"], false);
+  EXPECT_EQ(result["stopped"], "time limit");
 }
 
 TEST_F(CspCommand, PlacesAndCountsQueens) {

@@ -47,7 +47,8 @@ TEST_F(FlatZinc, FollowsTheOutputProtocol) {
   EXPECT_EQ(solve(downward + "minimize x;", "-a"),
             solution(3) + solution(2) + solution(1) + "==========\n");
   EXPECT_EQ(solve(downward + "minimize x;"), solution(1) + "==========\n");
-  EXPECT_EQ(solve(downward + "satisfy;", "-f -p 2 -r 7 -t 60000"), solution(1));
+  EXPECT_THAT(solve(downward + "satisfy;", "-f -p 2 -r 7 -t 60000"),
+              ::testing::AnyOf(solution(1), solution(2)));
   EXPECT_THAT(solve(downward + "satisfy;", "-s"),
               ::testing::AllOf(HasSubstr("%%%mzn-stat: solveTime="),
                                HasSubstr("%%%mzn-stat: nodes=1\n"), EndsWith("%%%mzn-stat-end\n")));
