@@ -74,17 +74,19 @@ bool Store::cut(const Domain& d, Value least, Value most) {
   return true;
 }
 
+void Store::make_bitset(const Domain& d) {
+  Links& links = links_[slot_of(d)];
+  links.bitset.assign(links.bitset_words, ~Bits{0});
+  cells_[slot_of(d)].bitset = links.bitset.data();
+}
+
 bool Store::take(const Domain& d, Value value) {
   const Value place = value - d.base;
   if (d.is_word()) return keep(d, d.bits ^ Bits{1} << place);
   if (value == d.least) return cut(d, value + 1, d.most);
   if (value == d.most) return cut(d, d.least, value - 1);
   if (d.form == Form::bounds) return true;
-  if (d.bitset == nullptr) {
-    Links& links = links_[slot_of(d)];
-    links.bitset.assign(links.bitset_words, ~Bits{0});
-    cells_[slot_of(d)].bitset = links.bitset.data();
-  }
+  if (d.bitset == nullptr) make_bitset(d);
   set(d.bitset[place >> 6], d.bitset[place >> 6] ^ Bits{1} << (place & 63));
   change(d, d.least, d.most, d.bits + 1);
   return true;
@@ -94,8 +96,28 @@ bool Store::remove_range(Var x, Value low, Value high) {
   if (low > high) return true;
   if (low <= least(x)) return at_least(x, high + 1);
   if (high >= most(x)) return at_most(x, low - 1);
-  if (domain(x).form == Form::bounds) return true;
-  for (Value value = low; value <= high; ++value) remove(x, value);
+  const Domain& d = domain(x);
+  if (d.form == Form::bounds) return true;
+  const Value first = low - x.offset - d.base;
+  const Value last = high - x.offset - d.base;
+  const auto run_from = [last](Value place) {
+    return ~Bits{0} << (place & 63) & ~Bits{0} >> std::max<Value>((place | 63) - last, 0);
+  };
+  if (d.is_word()) return keep_bits(x, ~run_from(first));
+  if (d.bitset == nullptr) make_bitset(d);
+  Bits holes = d.bits;
+  for (Value place = first; place <= last; place = (place | 63) + 1) {
+    Bits& word = d.bitset[place >> 6];
+    const Bits lost = word & run_from(place);
+    holes += count_ones(lost);
+    // The root is never undone, and a sparse domain would fill the trail there.
+    if (depth_ == 0) {
+      word ^= lost;
+    } else {
+      set(word, word ^ lost);
+    }
+  }
+  if (holes != d.bits) change(d, d.least, d.most, holes);
   return true;
 }
 

@@ -199,6 +199,7 @@ class Store {
 
   Index slot_of(const Domain& d) const { return &static_cast<const Cell&>(d) - cells_.data(); }
   void choose_form(Cell& cell);
+  void make_bitset(const Domain& d);
   void change(const Domain& d, Value least, Value most, Bits bits);
   static void schedule(Block& block, Bits propagators);
   bool take(const Domain& d, Value value);

@@ -204,6 +204,14 @@ TEST(CspSolve, SolvesThePublicSudokus) {
   EXPECT_EQ(count, 106);
 }
 
+TEST(CspSolve, TakesWideGapsOutOfDomainsAtOnce) {
+  Model model;
+  const std::vector<Var> x = model.variables(400, 0, 1'000'000);
+  for (const Var each : x) model.add(one_of(each, std::array<Value, 3>{0, 500, 1'000'000}));
+  model.add(sum(x) == 1000);
+  EXPECT_TRUE(is_solved_by(model, solve(Context({.time_limit = 5}), model).solution));
+}
+
 TEST(CspColoring, FindsTheChromaticNumberOfRandomGraphs) {
   const Context context({.threads = 1});
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
