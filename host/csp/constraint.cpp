@@ -102,8 +102,8 @@ std::optional<Wide> evaluate(Kind kind, Value x, Value y) {
   if (std::abs(x) <= 1) return y % 2 == 0 ? x * x : x;
   if (y < 0) return 0;
   Wide result = 1;
-  for (; y > 0 && result == narrow(result); --y) result *= x;
-  return result;
+  for (Value left = y; left > 0 && result == narrow(result); --left) result *= std::abs(x);
+  return x < 0 && y % 2 == 1 ? -result : result;
 }
 
 bool Constraint::holds(std::span<const Value> values) const {

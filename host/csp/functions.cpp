@@ -103,7 +103,7 @@ class Arithmetic final : public Propagator {
       const std::optional<Wide> value = evaluate(kind_, store.least(x_), store.least(y_));
       return unless_failed(value && store.assign(result_, narrow(*value)), Verdict::entailed);
     }
-    if (kind_ == Kind::power) return Verdict::stable;
+    if (kind_ == Kind::power) return unless_failed(power(store), Verdict::unstable);
     if (kind_ == Kind::product) return unless_failed(product(store), Verdict::unstable);
     return unless_failed(
         store.remove(y_, 0) && (kind_ == Kind::quotient ? quotient(store) : remainder(store)),
@@ -165,7 +165,31 @@ class Arithmetic final : public Propagator {
     return store.within(result_, std::clamp<Value>(store.least(x_), -largest, 0),
                         std::clamp<Value>(store.most(x_), 0, largest)) &&
            (store.least(result_) <= 0 || store.at_least(x_, store.least(result_))) &&
-           (store.most(result_) >= 0 || store.at_most(x_, store.most(result_)));
+           (store.most(result_) >= 0 || store.at_most(x_, store.most(result_))) &&
+           (!store.is_fixed(y_) || store.least(x_) < 0 || round_dividend(store, largest + 1));
+  }
+
+  // Moves x's bounds, which are not negative, to the nearest values whose remainders fit.
+  bool round_dividend(Store& store, Value modulus) const {
+    const auto [low, high] = ends(store, result_);
+    const auto [least, most] = ends(store, x_);
+    const Value first = least - least % modulus + (least % modulus > high ? modulus : 0);
+    const Value last = most - most % modulus - (most % modulus < low ? modulus : 0);
+    return store.within(x_, first + low, last + high);
+  }
+
+  // The extremes are at the ends or near 0, and the exponent's parity sets their sign.
+  bool power(Store& store) const {
+    const auto [least, most] = ends(store, y_);
+    Hull hull;
+    for (const Value p : {store.least(x_), Value{-1}, Value{0}, Value{1}, store.most(x_)}) {
+      if (p < store.least(x_) || p > store.most(x_)) continue;
+      for (const Value q : {least, Value{0}, most - 1, most}) {
+        if (q < least || q > most) continue;
+        if (const std::optional<Wide> value = evaluate(kind_, p, q)) hull.add(*value);
+      }
+    }
+    return hull.confine(store, result_);
   }
 
   Kind kind_;

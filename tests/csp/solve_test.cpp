@@ -212,6 +212,22 @@ TEST(CspSolve, TakesWideGapsOutOfDomainsAtOnce) {
   EXPECT_TRUE(is_solved_by(model, solve(Context({.time_limit = 5}), model).solution));
 }
 
+TEST(CspSolve, NarrowsWideRemaindersAndPowers) {
+  const Context context({.threads = 1, .time_limit = 10});
+  Model clock;
+  const Var time = clock.variable(0, 2'000'000'000'000);
+  clock.add(csp::remainder(constant(77), time, constant(1'000'003)));
+  clock.add(csp::remainder(constant(5), time, constant(997)));
+  EXPECT_EQ(count_solutions(context, clock).count, 2006);
+
+  Model cubes;
+  const Var root = cubes.variable(-kLargestValue, kLargestValue);
+  const Var cube = cubes.variable(-1000, 1000);
+  cubes.add(power(cube, root, constant(3)));
+  const Options by_halves = {.variable_order = VariableOrder::input};
+  EXPECT_EQ(count_solutions(context, cubes, by_halves).count, 21);
+}
+
 TEST(CspColoring, FindsTheChromaticNumberOfRandomGraphs) {
   const Context context({.threads = 1});
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
