@@ -46,6 +46,7 @@ struct CostVariable {
     if (task.cost.terms.size() == 1 && std::abs(task.cost.terms[0].factor) == 1) {
       x = {task.cost.terms[0].index};
       sign = task.cost.terms[0].factor;
+      for (const Constraint& constraint : task.model.constraints()) lean_by(constraint);
       return;
     }
     if (std::max(-least, most) > kLargestValue) {
@@ -54,6 +55,18 @@ struct CostVariable {
     x = extended.emplace(task.model).variable(static_cast<Value>(least), static_cast<Value>(most));
     extended->add(task.cost == x + Linear(task.cost.constant));
     leanings.back() = -1;
+  }
+
+  // FlatZinc's objective is always one variable, and an equation tells what it gains from.
+  void lean_by(const Constraint& equation) {
+    if (equation.kind != Kind::equal || equation.is_reified) return;
+    const auto own = std::ranges::find(equation.scope, x.index, &Var::index);
+    if (own == equation.scope.end()) return;
+    const auto scale = static_cast<double>(sign * equation.numbers[own - equation.scope.begin()]);
+    for (const auto [factor, other] : std::views::zip(equation.numbers, equation.scope)) {
+      if (other.index != x.index && other.index != Var::kNone)
+        leanings[other.index] += static_cast<double>(factor) / scale;
+    }
   }
 
   Decision at_most(Value cost) const {

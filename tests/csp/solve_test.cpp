@@ -228,6 +228,17 @@ TEST(CspSolve, NarrowsWideRemaindersAndPowers) {
   EXPECT_EQ(count_solutions(context, cubes, by_halves).count, 21);
 }
 
+TEST(CspSolve, LeansTheWayOfTheEquationThatDefinesTheObjective) {
+  Model model;
+  const std::vector<Var> x = model.variables(200, 0, 10);
+  const Var total = model.variable(-10'000, 10'000);
+  model.add(sum(std::span(x).first(100)) - sum(std::span(x).last(100)) == total);
+  model.maximize(total);
+  const Result result = solve(Context({.threads = 1}), model, {.max_nodes = 500});
+  EXPECT_EQ(result.status, Status::optimal);
+  EXPECT_EQ(result.objective, 1000);
+}
+
 TEST(CspColoring, FindsTheChromaticNumberOfRandomGraphs) {
   const Context context({.threads = 1});
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
