@@ -141,6 +141,12 @@ TEST_F(FlatZinc, CountsASolutionOnceWhateverItsIntroducedVariables) {
   EXPECT_EQ(count_solutions(solve(model, "-a")), 2);
 }
 
+TEST_F(FlatZinc, ClaimsAHugeOptimumOnlyIfItIsBounded) {
+  EXPECT_THAT(solve("var 0..10000000000000000: x; solve maximize x;"), EndsWith("==========\n"));
+  EXPECT_THAT(solve("var int: x; solve maximize x;"), EndsWith("----------\n"));
+  EXPECT_THAT(solve("var int: x; solve minimize x;"), EndsWith("----------\n"));
+}
+
 TEST_F(FlatZinc, NamesWhatItRefuses) {
   expect_refusal("var 0.5..1.5: f; solve satisfy;", "float variable");
   expect_refusal("var set of 1..3: s; solve satisfy;", "set variable");
@@ -169,6 +175,8 @@ TEST_F(MiniZinc, SolvesWithSetsAndGlobalsAndRefusesFloats) {
         "constraint card(s) = 2 /\\ next[1] in s /\\ circuit(next);\n"
         "var bool: b; constraint b <-> alldifferent([next[1], next[2] + 1]);");
   EXPECT_EQ(count_solutions(run("-a a.mzn").out), 18);
+  write("a.mzn", "array[1..3] of var bool: x; constraint xorall(x) \\/ x[1];");
+  EXPECT_EQ(count_solutions(run("-a a.mzn").out), 6);
   write("a.mzn", "var 0.0..1.0: f; constraint f * f > 0.5;");
   EXPECT_THAT(run("a.mzn").error, HasSubstr("only integers and Booleans"));
 }

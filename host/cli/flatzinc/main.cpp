@@ -1,4 +1,5 @@
 // fzn-reckon: the constraint solver behind MiniZinc's interface for solvers.
+#include <algorithm>
 #include <format>
 
 #include "host/cli/exit_status.hpp"
@@ -90,12 +91,20 @@ csp::Result solve(const Context& context, const io::FlatZincFile& file, const Se
   return result;
 }
 
-std::string_view verdict_of(const csp::Result& result) {
+// An objective that only the width of our integers stopped has no known optimum.
+bool has_run_away(const csp::Model& model, const csp::Result& result) {
+  if (std::abs(result.objective) <= csp::kLargestValue / 1024) return false;
+  return std::ranges::any_of(model.objective()->sum.terms, [&](const csp::Linear::Term& term) {
+    const auto [least, most] = model.range({term.index});
+    return (result.objective > 0 ? most : -least) > csp::kLargestValue / 2;
+  });
+}
+
+std::string_view verdict_of(const csp::Model& model, const csp::Result& result) {
   if (result.status == csp::Status::unsatisfiable) return "=====UNSATISFIABLE=====\n";
   if (result.status == csp::Status::unknown) return "=====UNKNOWN=====\n";
-  // An objective that only the width of our integers stopped has no known optimum.
-  const bool has_run_away = std::abs(result.objective) > csp::kLargestValue / 1024;
-  return result.stopped == StopReason::converged && !has_run_away ? "==========\n" : "";
+  return result.stopped == StopReason::converged && !has_run_away(model, result) ? "==========\n"
+                                                                                 : "";
 }
 
 void run(const Settings& settings) {
@@ -109,7 +118,7 @@ void run(const Settings& settings) {
   if (settings.milliseconds > 0)
     options.time_limit = std::max(1e-3 * settings.milliseconds - read_seconds, 1e-9);
   const csp::Result result = solve(Context(options), file, settings);
-  print(verdict_of(result));
+  print(verdict_of(file.model, result));
   if (!settings.statistics) return;
   const auto statistic = [](std::string_view name, auto value) {
     print(std::format("%%%mzn-stat: {}={}\n", name, value));
