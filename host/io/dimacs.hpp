@@ -17,7 +17,7 @@ void read_dimacs(const Text& text, char letter, const OnProblem& on_problem, con
     Words words(text, number, line);
     const std::string_view key = words.word();
     const int kind = key.size() == 1 ? key[0] | 0x20 : 0;
-    if (kind == 'c') return;
+    if (key.starts_with('c') || kind == 'c') return;  // A comment needs no space after its c.
     if (kind == 'p' && !promised) {
       on_problem(words);
       while (words.count() > 1) words.word();

@@ -45,7 +45,7 @@ TEST_F(CspCommand, ColorsAGraph) {
   EXPECT_EQ(fewest["assignment"].size(), 7);
   EXPECT_EQ(answer(australia + " --colors 2")["assignment"], nullptr);
   EXPECT_THAT(run(australia).out, HasSubstr("3 (the fewest)"));
-  write("a.col", "P EDGE 2 2\r\n\r\nE 1 2\r\nE\t2\t1\r\n");
+  write("a.col", "c-----\r\nP EDGE 2 2\r\n\r\nE 1 2\r\nE\t2\t1\r\n");
   EXPECT_EQ(answer("csp color a.col")["colors"], 2);
   write("a.col", "p edge 2 1\ne 1 3\n");
   expect_failure("csp color a.col", 2, "line 2");
