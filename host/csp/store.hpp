@@ -82,6 +82,10 @@ class Store {
   /// Removes each value that `is_allowed` is false of.
   template <class Test>
   bool retain(Var x, const Test& is_allowed) {
+    // With no holes, a pass upward would take only one value off the top.
+    while (domain(x).form == Domain::Form::bounds && !is_allowed(most(x))) {
+      if (!remove(x, most(x))) return false;
+    }
     for (Value value = least(x); value < kBeyond; value = next(x, value)) {
       if (!is_allowed(value) && !remove(x, value)) return false;
     }

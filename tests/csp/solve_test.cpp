@@ -228,6 +228,16 @@ TEST(CspSolve, NarrowsWideRemaindersAndPowers) {
   EXPECT_EQ(count_solutions(context, cubes, by_halves).count, 21);
 }
 
+TEST(CspSolve, FiltersTheTopOfAWideDomainInOnePass) {
+  Model model;
+  const Var x = model.variable(0, 1'000'000'000);
+  Index tests = 0;
+  model.add(x <= 5000);
+  model.add(satisfies(x, [&](Value value) { return ++tests > 0 && value < 3; }));
+  EXPECT_EQ(count_solutions(Context({.threads = 1}), model).count, 3);
+  EXPECT_LT(tests, 100'000);
+}
+
 TEST(CspSolve, LeansTheWayOfTheEquationThatDefinesTheObjective) {
   Model model;
   const std::vector<Var> x = model.variables(200, 0, 10);
