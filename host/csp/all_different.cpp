@@ -29,8 +29,9 @@ class DistinctBits final : public Propagator {
       once = twice = 0;
       for (Member* member = end; member != members_.data();) {
         const auto [domain, shift] = *--member;
-        Bits values = domain->bits << shift;
-        if ((values & taken) != 0 && !store.keep(*domain, (values &= ~taken) >> shift)) {
+        const Bits had = domain->bits << shift;
+        const Bits values = had & ~taken;
+        if (values != had && !store.keep(*domain, values >> shift)) {
           store.blame(*domain);
           store.blame(*end->domain);
           return Verdict::failed;

@@ -108,7 +108,7 @@ void post_comparison(Store& store, Kind kind, Var x, Var y, Var truth) {
   store.watch(truth, on_fixed);
 }
 
-void post_clause(Store& store, std::vector<Literal> literals) {
+void post_clause(Store& store, const std::vector<Literal>& literals) {
   store.add(std::make_unique<Clause>(literals));
   for (const auto& [x, wanted] : literals)
     store.watch(x, wanted == store.least(x) ? on_least : on_most);

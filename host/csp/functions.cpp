@@ -112,7 +112,7 @@ class Arithmetic final : public Propagator {
 
  private:
   bool absolute(Store& store) const {
-    const Value nearest = std::max<Value>({0, store.least(x_), -store.most(x_)});
+    const auto nearest = std::max<Value>({0, store.least(x_), -store.most(x_)});
     return store.within(result_, nearest, magnitude(store, x_)) &&
            store.within(x_, -store.most(result_), store.most(result_)) &&
            store.remove_range(x_, 1 - store.least(result_), store.least(result_) - 1);

@@ -232,7 +232,7 @@ bool post_special(Store& store, const Constraint& constraint, std::span<const Te
     bound -= term.factor * *term.low;
   }
   if (bound != std::ssize(terms) - 1) return false;
-  post_clause(store, std::move(literals));
+  post_clause(store, literals);
   return true;
 }
 

@@ -17,7 +17,7 @@ struct Literal {
   Var x;
   Value wanted;
 };
-void post_clause(Store& store, std::vector<Literal> literals);
+void post_clause(Store& store, const std::vector<Literal>& literals);
 
 void post_all_different(Store& store, std::span<const Var> variables);
 void post_table(Store& store, std::span<const Var> variables, std::span<const Value> tuples);

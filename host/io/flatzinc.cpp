@@ -109,9 +109,9 @@ class Translator final : Arguments {
 
   // Follows names to a literal, or to a variable that has no value.
   const Expression& resolve(const Expression& expression) const {
-    if (expression.kind != Kind::name && expression.kind != Kind::entry) return expression;
-    const Expression* value = values_[number_of(expression.name)];
-    if (expression.kind == Kind::name) return value != nullptr ? *value : expression;
+    const bool is_named = expression.kind == Kind::name || expression.kind == Kind::entry;
+    const Expression* value = is_named ? values_[number_of(expression.name)] : nullptr;
+    if (expression.kind != Kind::entry) return *(value != nullptr ? value : &expression);
     if (value == nullptr || value->kind != Kind::array || expression.number < 1 ||
         expression.number > std::ssize(value->items)) {
       throw InvalidInput(message(quote(expression.name), " has no entry ", expression.number));

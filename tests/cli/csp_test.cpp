@@ -1,6 +1,6 @@
 #include <format>
-#include <random>
 
+#include "reckon/core/random.hpp"
 #include "tests/cli/fixture.hpp"
 
 namespace reckon::test {
@@ -19,7 +19,7 @@ TEST_F(CspCommand, SolvesSudokusAsPeopleSaveThem) {
   std::string zeros = puzzle;
   std::ranges::replace(zeros, '.', '0');
   for (const std::string& text :
-       {puzzle, "quizzes,solutions\r\n\r\n" + zeros + "," + solution + "\r\n",
+       {puzzle, std::format("quizzes,solutions\r\n\r\n{},{}\r\n", zeros, solution),
         "\"" + puzzle + "\";easy\n;\n"}) {
     write("a.txt", text);
     const json results = answer("csp sudoku a.txt")["results"];
@@ -54,11 +54,11 @@ TEST_F(CspCommand, ColorsAGraph) {
 }
 
 TEST_F(CspCommand, KeepsTheBestColoringAtTheDefaultTimeLimit) {
-  std::mt19937 random(1);
+  RandomStream random(1, 0);
   std::string text = "p edge 300 25000\n";
   for (int i = 0; i < 25'000; ++i) {
-    const auto a = random() % 300;
-    text += std::format("e {} {}\n", a + 1, (a + 1 + random() % 299) % 300 + 1);
+    const auto a = random.below(300);
+    text += std::format("e {} {}\n", a + 1, (a + 1 + random.below(299)) % 300 + 1);
   }
   write("a.col", text);
   const json result = answer("csp color a.col --threads 1");
