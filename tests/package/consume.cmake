@@ -45,6 +45,6 @@ run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/consumer -B ${work}/build -G $
     --no-warn-unused-cli ${options})
 run(${CMAKE_COMMAND} --build ${work}/build)
 expect_output("V\\(0\\) = 13.9024.*inertia [0-9]" ${work}/build/bin/first_program ${SOURCE}/datasets/blobs.csv)
-expect_output("optimal, with a penalty of 2\n" ${work}/build/bin/timetable)
+expect_output("optimal, with a penalty of 1\n" ${work}/build/bin/timetable)
 expect_output("right on baseline" ${work}/build/bin/own_kernel)
 file(REMOVE_RECURSE ${work})
