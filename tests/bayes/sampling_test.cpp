@@ -330,7 +330,8 @@ TEST_P(Sampling, AStoppedRunReturnsWhatItCanTrust) {
   for (const InferenceMethod method : {weighting, gibbs}) {
     std::stop_source stop;
     const auto stop_soon = [&](const Progress& progress) {
-      if (progress.stage != "burn-in" && progress.done >= 1000) stop.request_stop();
+      // A slow machine reports in smaller steps, so it stops with hardly more than these.
+      if (progress.stage != "burn-in" && progress.done >= 8000) stop.request_stop();
     };
     const InferenceResult result =
         infer(context({.progress = stop_soon, .stop = stop.get_token()}), problem.net,

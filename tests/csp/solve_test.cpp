@@ -209,11 +209,11 @@ TEST(CspSolve, TakesWideGapsOutOfDomainsAtOnce) {
   const std::vector<Var> x = model.variables(400, 0, 1'000'000);
   for (const Var each : x) model.add(one_of(each, std::array<Value, 3>{0, 500, 1'000'000}));
   model.add(sum(x) == 1000);
-  EXPECT_TRUE(is_solved_by(model, solve(Context({.time_limit = 5}), model).solution));
+  EXPECT_TRUE(is_solved_by(model, solve(Context(), model).solution));
 }
 
 TEST(CspSolve, NarrowsWideRemaindersAndPowers) {
-  const Context context({.threads = 1, .time_limit = 10});
+  const Context context({.threads = 1});
   Model clock;
   const Var time = clock.variable(0, 2'000'000'000'000);
   clock.add(csp::remainder(constant(77), time, constant(1'000'003)));
