@@ -1,10 +1,9 @@
 // reckon bayes separated, sample and convert.
 #include "host/cli/bayes.hpp"
 
-#include "host/cli/input_options.hpp"
-
 #include <memory>
 
+#include "host/cli/input_options.hpp"
 #include "reckon/bayes/inference.hpp"
 #include "reckon/core/parallel.hpp"
 #include "reckon/core/run.hpp"

@@ -57,7 +57,7 @@ void solve_sudokus(Invocation& invocation, const Settings& settings) {
   Run run(context);
   std::vector<Answer> answers(file.puzzles.size());
   parallel_tasks(context, std::ssize(answers), [&](Index i) {
-    ContextOptions own = with_time_left(run).options();
+    ContextOptions own = options_with_time_left(run);
     if (answers.size() > 1) own.threads = 1;
     own.progress = {};
     const Result result = solve(Context(own), sudoku(file.puzzles[i]), {.seed = invocation.seed()});

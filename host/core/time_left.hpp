@@ -7,10 +7,12 @@
 namespace reckon {
 
 /// For a step of `run` that keeps a clock of its own.
-inline Context with_time_left(const Run& run) {
+inline ContextOptions options_with_time_left(const Run& run) {
   ContextOptions options = run.context().options();
-  options.time_limit = std::max(options.time_limit - run.seconds(), 1e-9);
-  return Context(options);
+  options.time_limit = std::max(0.0, options.time_limit - run.seconds());
+  return options;
 }
+
+inline Context with_time_left(const Run& run) { return Context(options_with_time_left(run)); }
 
 }  // namespace reckon

@@ -4,13 +4,14 @@
 #include <numeric>
 
 #include "host/csp/store.hpp"
+#include "reckon/core/parallel.hpp"
 
 namespace reckon::csp {
 
 class LiveTuples {
  public:
   explicit LiveTuples(Index count)
-      : bits_((count + 63) / 64, ~Bits{0}), order_(bits_.size()), used_(bits_.size()) {
+      : bits_(divide_up(count, 64), ~Bits{0}), order_(bits_.size()), used_(bits_.size()) {
     if (count % 64 != 0) bits_.back() >>= 64 - count % 64;
     std::ranges::iota(order_, 0);
   }

@@ -37,11 +37,12 @@ SudokuFile read_sudokus(const Context& context, const std::filesystem::path& pat
     if (start == line.npos || trim(line).starts_with("# ")) return;
     const std::string_view field =
         line.substr(start, line.find_first_of(kSeparators, start) - start);
-    const Index cells = std::ranges::count_if(line, [](char c) { return is_digit(c) || c == '.'; });
     try {
       sudokus.puzzles.emplace_back(field);
       csp::check_sudoku(field);
     } catch (const InvalidInput& error) {
+      const Index cells =
+          std::ranges::count_if(line, [](char c) { return is_digit(c) || c == '.'; });
       const bool is_title =
           sudokus.puzzles.size() == 1 && cells < 14 && 2 * cells < std::ssize(trim(line));
       if (!is_title) text.fail(number, error.what());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/core/staging.hpp"
+#include "host/core/time_left.hpp"
 #include "host/learn/lloyd.hpp"
 #include "reckon/core/parallel.hpp"
 
@@ -76,11 +77,10 @@ std::vector<KMeansResult> kmeans_batch_each(const Context& context,
   const Index count = std::ssize(inputs);
   std::vector<KMeansResult> results(count);
   const auto fit = [&](Index i) {
-    ContextOptions each = context.options();
+    ContextOptions each = options_with_time_left(run);
     each.backend = on_device ? Backend::cuda : Backend::cpu;
     each.threads = 1;
     each.progress = {};
-    each.time_limit = std::max(0.0, each.time_limit - run.seconds());
     try {
       results[i] = kmeans(Context(each), inputs[i], options[i]);
     } catch (const InvalidInput& error) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "host/core/message.hpp"
+#include "host/core/time_left.hpp"
 #include "host/mdp/solver.hpp"
 #include "reckon/core/parallel.hpp"
 
@@ -170,11 +171,10 @@ void solve_in_blocks(Run& run, std::span<const MdpProblem> problems,
 
 // A context for one problem, with what is left of the batch's time.
 Context share_of(const Run& run, int threads, std::size_t memory_budget) {
-  ContextOptions options = run.context().options();
+  ContextOptions options = options_with_time_left(run);
   options.backend = run.placement().backend;
   options.threads = threads;
   options.memory_budget = memory_budget;
-  options.time_limit = std::max(0.0, options.time_limit - run.seconds());
   options.progress = {};
   return Context(options);
 }

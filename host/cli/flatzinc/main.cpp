@@ -6,7 +6,7 @@
 #include "host/cli/interrupts.hpp"
 #include "host/cli/option.hpp"
 #include "host/cli/printing.hpp"
-#include "reckon/core/run.hpp"
+#include "host/core/time_left.hpp"
 #include "reckon/io/csp_file.hpp"
 
 namespace reckon::cli {
@@ -111,13 +111,12 @@ void run(const Settings& settings) {
   if (settings.help) return print(kUsage);
   ContextOptions options = {
       .backend = Backend::cpu, .threads = settings.threads, .stop = watch_for_interrupts()};
+  if (settings.milliseconds > 0) options.time_limit = 1e-3 * settings.milliseconds;
   const Context reading(options);
   const Run clock(reading);
   const io::FlatZincFile file = io::read_flatzinc(reading, settings.path);
   const double read_seconds = clock.seconds();
-  if (settings.milliseconds > 0)
-    options.time_limit = std::max(1e-3 * settings.milliseconds - read_seconds, 1e-9);
-  const csp::Result result = solve(Context(options), file, settings);
+  const csp::Result result = solve(with_time_left(clock), file, settings);
   print(verdict_of(file.model, result));
   if (!settings.statistics) return;
   const auto statistic = [](std::string_view name, auto value) {
